@@ -1,0 +1,113 @@
+"""The exceptions that users see, and how they print."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wyn.source import Span
+
+_TAB = "    "
+_EXCERPT_WIDTH = 160
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A span with its own copy of the source line, so that it outlives the compiler."""
+
+    file: str
+    line: int
+    column: int
+    length: int
+    text: str
+
+    @staticmethod
+    def of(span: Span) -> Location:
+        text = span.source.line(span.line)
+        end = span.end_column if span.end_line == span.line else len(text.rstrip()) + 1
+        return Location(span.source.name, span.line, span.column, max(end - span.column, 1), text)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+    def excerpt(self) -> str:
+        """The source line, with the span underlined."""
+        start, stop = self.column - 1, self.column - 1 + self.length
+        before, marked, after = (
+            part.replace("\t", _TAB)
+            for part in (self.text[:start], self.text[start:stop], self.text[stop:])
+        )
+        if len(before) > _EXCERPT_WIDTH:
+            before = "..." + before[-_EXCERPT_WIDTH // 2 :]
+        if len(marked) > _EXCERPT_WIDTH:
+            marked, after = marked[:_EXCERPT_WIDTH], "..."
+        if len(after) > _EXCERPT_WIDTH:
+            after = after[: _EXCERPT_WIDTH // 2] + "..."
+        gutter = " " * len(str(self.line))
+        underline = " " * len(before) + "^" * max(len(marked), 1)
+        return f" {self.line} | {before}{marked}{after}\n {gutter} | {underline}"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A further remark on an error. `kind` is "note" or "help"."""
+
+    message: str
+    location: Location | None = None
+    kind: str = "note"
+
+    def __str__(self) -> str:
+        if self.location is None:
+            return f"  {self.kind}: {self.message}"
+        return f"{self.location}: {self.kind}: {self.message}\n{self.location.excerpt()}"
+
+
+class Error(Exception):
+    """Any fault that Wyn reports. `str(error)` is the whole diagnostic."""
+
+    def __init__(
+        self, message: str, where: Span | Location | None = None, notes: Sequence[Note] = ()
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.location = Location.of(where) if isinstance(where, Span) else where
+        self.notes = list(notes)
+
+    @property
+    def line(self) -> int | None:
+        return self.location.line if self.location else None
+
+    @property
+    def column(self) -> int | None:
+        return self.location.column if self.location else None
+
+    def __str__(self) -> str:
+        head = f"error: {self.message}"
+        if self.location is not None:
+            head = f"{self.location}: {head}\n{self.location.excerpt()}"
+        return "\n".join([head, *map(str, self.notes)])
+
+
+class CompileError(Error):
+    """The program is not valid. `others` holds the independent errors found after this one."""
+
+    others: Sequence[CompileError] = ()
+
+    def __str__(self) -> str:
+        return "\n\n".join([super().__str__(), *map(str, self.others)])
+
+
+class ArgumentError(Error):
+    """An argument contradicts the entry's signature."""
+
+
+class RunError(Error):
+    """A run-time check in the program failed."""
+
+
+class DeviceError(Error):
+    """The adapter is missing, lacks a feature, or cannot do what the program needs."""
+
+
+class InternalError(Error):
+    """A fault in the compiler itself."""
