@@ -1,0 +1,1 @@
+"""The mid-level IR: structured, typed and single-assignment. Start at `nodes`."""
