@@ -41,7 +41,7 @@ from wyn.mir.nodes import (
 from wyn.mir.prims import PRIMS
 from wyn.mir.scopes import Scopes
 from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Shape, Var, const, i32
-from wyn.scalars import BOOL, I32, I64, Scalar
+from wyn.scalars import BOOL, I32, Scalar
 
 Body: TypeAlias = Callable[[list[Atom]], Sequence[Atom]]
 LoopBody: TypeAlias = Callable[[Var, list[Atom]], Sequence[Atom]]
@@ -122,8 +122,7 @@ class Builder(Scopes):
 
     def size_product(self, a: Atom, b: Atom) -> Atom:
         """The checked product of two sizes."""
-        wide = self.mul(self.convert(a, I64), self.convert(b, I64))
-        fits = self.prim("le", wide, const(I64, 2**31 - 1))
+        fits = self.prim("le", a, self.div(i32(2**31 - 1), self.prim("max", b, i32(1))))
         self.check(fits, "an array of {} times {} elements is too long", a, b)
         return self.size(self.mul(a, b))
 

@@ -101,6 +101,10 @@ def _fma(a: Any, b: Any, c: Any) -> Any:
     return (a.astype(np.float64) * b + c).astype(a.dtype)
 
 
+def _select(condition: Any, a: Any, b: Any) -> Any:
+    return np.where(condition, a, b)[()]
+
+
 def _convert(a: Any, target: Scalar) -> Any:
     if not (_is_float(a) and target.is_integer):
         return a.astype(target.dtype)
@@ -160,7 +164,7 @@ PRIMS = {
         Primitive("lt", "TT", _ANY, np.less, BOOL),
         Primitive("le", "TT", _ANY, np.less_equal, BOOL),
         Primitive("in_range", "ii", "", lambda i, n: (i >= 0) & (i < n), BOOL),  # n is natural
-        Primitive("select", "bTT", _ANY, lambda c, a, b: np.where(c, a, b)[()]),
+        Primitive("select", "bTT", _ANY, _select),
         Primitive("convert", "T", _ANY, _convert, is_cast=True),
         Primitive("bitcast", "T", _NUMBER, lambda a, target: a.view(target.dtype), is_cast=True),
         *(Primitive(name, "T", "f", function) for name, function in _FLOAT_FUNCTIONS.items()),
