@@ -1,0 +1,62 @@
+"""Wyn: a pure array language, compiled to fused, parallel WGSL.
+
+The API loads on first use, so that tools which need only the front end start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wyn.errors import ArgumentError, CompileError, DeviceError, Error, InternalError, RunError
+
+if TYPE_CHECKING:
+    from wyn.program import Entry, Program, compile, load, load_compiled
+    from wyn.runtime import synchronize
+    from wyn.runtime.arrays import DeviceArray, to_device
+    from wyn.runtime.gradients import GradientError, check_grad
+    from wyn.runtime.variant import Variant
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "DeviceArray",
+    "DeviceError",
+    "Entry",
+    "Error",
+    "GradientError",
+    "InternalError",
+    "Program",
+    "RunError",
+    "Variant",
+    "check_grad",
+    "compile",
+    "load",
+    "load_compiled",
+    "synchronize",
+    "to_device",
+]
+
+_HOMES = {
+    "wyn.program": ("Entry", "Program", "compile", "load", "load_compiled"),
+    "wyn.runtime": ("runtime", "synchronize"),
+    "wyn.runtime.arrays": ("DeviceArray", "to_device"),
+    "wyn.runtime.gradients": ("GradientError", "check_grad"),
+    "wyn.runtime.variant": ("Variant",),
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names:
+                module = import_module(home)
+                if name not in globals():  # Importing a subpackage has already bound its name.
+                    globals()[name] = getattr(module, name)
+                return globals()[name]
+        raise AttributeError(f"module 'wyn' has no attribute {name!r}")

@@ -1,0 +1,216 @@
+"""Finds adapters, chooses one, and keeps the session that is open on it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wyn import settings
+from wyn.errors import DeviceError, Note
+from wyn.target import Family, Target
+
+if TYPE_CHECKING:
+    from wyn.runtime.session import Session
+
+# wgpu grants the adapter's own limits unless it is asked for these, WebGPU's defaults.
+PORTABLE_LIMITS = {
+    "max-bind-groups": 4,
+    "max-buffer-size": 256 << 20,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-size-z": 64,
+    "max-compute-workgroup-storage-size": 16 << 10,
+    "max-compute-workgroups-per-dimension": 65535,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-uniform-buffer-binding-size": 64 << 10,
+    "min-storage-buffer-offset-alignment": 256,
+    "min-uniform-buffer-offset-alignment": 256,
+}
+_MAX_BINDING_BYTES = (2 << 30) - 256  # Byte offsets must fit a signed word.
+_OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "timestamp-query"}
+_FASTEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+_ADVICE = "install your GPU's driver, or a software one (Debian: apt install mesa-vulkan-drivers)"
+
+_lock = threading.RLock()
+_sessions: dict[tuple[str, bool], Session] = {}
+_owner: int | None = None  # the process that loaded the drivers
+
+
+@dataclass(frozen=True, slots=True)
+class AdapterDescription:
+    """`description` is the text in which WYN_ADAPTER is sought."""
+
+    description: str
+    kind: str
+    backend: str
+    features: tuple[str, ...]
+    limits: dict[str, int]
+    in_use: bool
+
+
+def describe_adapters() -> list[AdapterDescription]:
+    """Every adapter, fastest first."""
+    chosen = next(iter(_matching(settings.adapter())), None)
+    return [
+        AdapterDescription(
+            description=_description(adapter),
+            kind=adapter.info["adapter_type"],
+            backend=adapter.info["backend_type"],
+            features=tuple(sorted(adapter.features)),
+            limits={name: adapter.limits[name] for name in PORTABLE_LIMITS},
+            in_use=adapter is chosen,
+        )
+        for adapter in _adapters()
+    ]
+
+
+def available() -> bool:
+    """Whether programs go to a device by default. Naming an adapter rules out any fallback."""
+    return bool(settings.adapter() or _adapters())
+
+
+@functools.cache
+def announce_fallback() -> None:
+    print(f"wyn: no GPU adapter, so using the slow interpreter; {_ADVICE}", file=sys.stderr)
+
+
+def portable_target() -> Target:
+    """The target when no adapter is consulted."""
+    return Target(settings.schedule() or Family.GPU)
+
+
+def current_target() -> Target:
+    """The target for the adapter in use. Finding it opens no device."""
+    return target_of(_choose(settings.adapter()), settings.portable(), settings.schedule())
+
+
+def target_of(adapter: Any, portable: bool, family: Family | None) -> Target:
+    family = family or (Family.CPU if _is_software(adapter) else Family.GPU)
+    limits = _limits(adapter, portable)
+    largest = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"])
+    return Target(
+        family=family,
+        storage_buffers=limits["max-storage-buffers-per-shader-stage"],
+        binding_bytes=min(largest, _MAX_BINDING_BYTES) // 16 * 16,
+    )
+
+
+def session() -> Session:
+    """The session for the present settings, opened anew if its device was lost."""
+    key = settings.adapter(), settings.portable()
+    found = _sessions.get(key)
+    if found is not None and not found.lost:
+        return found
+    with _lock:
+        if key not in _sessions or _sessions[key].lost:
+            _sessions[key] = _open(_choose(key[0]), portable=key[1])
+        return _sessions[key]
+
+
+def open_sessions() -> list[Session]:
+    return [session for session in list(_sessions.values()) if not session.lost]
+
+
+def refuse_after_fork() -> None:
+    if _owner not in (None, os.getpid()):
+        raise DeviceError(
+            "the device cannot be used in a process forked from one that has used it",
+            notes=[Note('start workers with multiprocessing.get_context("spawn")', kind="help")],
+        )
+
+
+def _open(adapter: Any, portable: bool) -> Session:
+    from wyn.runtime.session import DRIVER_ERRORS, Session
+
+    # A discrete GPU would run slowly from memory that the host can map.
+    shared = {"mappable-primary-buffers"} if _is_software(adapter) else set()
+    features = set() if portable else (_OPTIONAL_FEATURES | shared) & set(adapter.features)
+    try:
+        device = adapter.request_device_sync(
+            required_features=sorted(features), required_limits=_limits(adapter, portable)
+        )
+        return Session(device, portable, target_of(adapter, portable, None))
+    except DRIVER_ERRORS as error:
+        raise DeviceError(f"cannot open {_description(adapter)}: {error}") from error
+
+
+def _limits(adapter: Any, portable: bool) -> dict[str, int]:
+    if not portable:
+        return {name: adapter.limits[name] for name in PORTABLE_LIMITS}
+    return {
+        name: (min if name.startswith("max") else max)(default, adapter.limits[name])
+        for name, default in PORTABLE_LIMITS.items()
+    }
+
+
+def _choose(text: str) -> Any:
+    if matching := _matching(text):
+        return matching[0]
+    if not _adapters():
+        raise DeviceError("no GPU adapter was found", notes=[Note(_ADVICE, kind="help")])
+    notes = [Note(f"there is {_description(adapter)}") for adapter in _adapters()]
+    raise DeviceError(f"no adapter matches WYN_ADAPTER={text}", notes=notes)
+
+
+def _matching(text: str) -> list[Any]:
+    return [adapter for adapter in _adapters() if text.lower() in _description(adapter).lower()]
+
+
+def _description(adapter: Any) -> str:
+    driver = adapter.info["description"]
+    return f"{adapter.summary}, {driver}" if driver else str(adapter.summary)
+
+
+def _is_software(adapter: Any) -> bool:
+    return bool(adapter.info["adapter_type"] == "CPU")
+
+
+def _rank(adapter: Any) -> tuple[bool, int]:
+    kind = adapter.info["adapter_type"]
+    speed = _FASTEST_FIRST.index(kind if kind in _FASTEST_FIRST else "Unknown")
+    return adapter.info["backend_type"].startswith("OpenGL"), speed
+
+
+def _adapters() -> list[Any]:
+    refuse_after_fork()
+    with _lock:
+        return _enumerate()
+
+
+@functools.cache
+def _enumerate() -> list[Any]:
+    global _owner
+    _owner = os.getpid()
+    # Without this variable, Mesa complains on stderr while it looks for a display.
+    borrowed = sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR")
+    if borrowed:
+        os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()
+    try:
+        import wgpu  # type: ignore[import-untyped]
+
+        wgpu.logger.setLevel(max(wgpu.logger.level, 40))  # Probing absent drivers logs warnings.
+        adapters = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)
+    finally:
+        if borrowed:
+            del os.environ["XDG_RUNTIME_DIR"]
+    backend = os.environ.get("WGPU_BACKEND_TYPE", "").lower()
+    return [one for one in adapters if backend in ("", one.info["backend_type"].lower())]
+
+
+def _forget_sessions() -> None:
+    """A forked child has none of the driver's threads, so any wait there would hang."""
+    global _lock
+    _lock = threading.RLock()
+    for inherited in _sessions.values():
+        inherited.lost = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_sessions)
