@@ -1,0 +1,82 @@
+// What the generic float functions need to know of f32, and the functions peculiar to it.
+
+const wyn_largest_f32 = 0x1.fffffep127f;
+const wyn_max_exponent_f32 = 127i;
+const wyn_half_precision_f32 = 11i;
+const wyn_large_angle_f32 = 4096.0f;
+const wyn_half_pi_f32 = vec4<f32>(0x1.92p0, 0x1.fb4p-12, 0x1.444p-24, 2.563344151594519e-12);
+
+fn wyn_from_bits_f32(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
+}
+
+fn wyn_is_finite_f32(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f800000u;
+}
+
+fn wyn_copysign_f32(x: f32, like: f32) -> f32 {
+    return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(like) & 0x80000000u));
+}
+
+// 2^n, for n from -126 to 127.
+fn wyn_two_to_f32(n: i32) -> f32 {
+    return bitcast<f32>((n + 127i) << 23u);
+}
+
+// m and e, where a positive finite x is m * 2^e and 1 <= m < 2.
+fn wyn_frexp_f32(x: f32) -> vec2<f32> {
+    let raw = bitcast<i32>(x);
+    // A subnormal's bits count multiples of 2^-149.
+    let bits = select(raw, bitcast<i32>(f32(raw)) - (149i << 23u), (raw < 0x800000i));
+    return vec2(bitcast<f32>((bits & 0x7fffffi) | 0x3f800000i), f32((bits >> 23u) - 127i));
+}
+
+// The top 31 bits are converted; any below them only break a tie, so they join the last.
+fn wyn_from_u64_f32(a: vec2<u32>) -> f32 {
+    let zeros = wyn_clz_u64(a);
+    let scaled = wyn_shl_u64(a, u32(zeros));
+    let top = (scaled.y >> 1u) | (scaled.y & 1u) | min(scaled.x, 1u);
+    return f32(i32(top)) * wyn_two_to_f32(33i - zeros);
+}
+
+fn wyn_rsqrt_f32(x: f32) -> f32 {
+    return inverseSqrt(x);
+}
+
+fn wyn_exp_f32(x: f32) -> f32 {
+    return exp(x);
+}
+
+fn wyn_exp2_f32(x: f32) -> f32 {
+    return exp2(x);
+}
+
+// A minimax rational function on |x| <= 9, beyond which tanh rounds to ±1. The builtin cancels
+// near 0, and on some drivers overflows to NaN.
+fn wyn_tanh_f32(x: f32) -> f32 {
+    let z = x * x;
+    let p = (((1.341982e-8 * z + 2.0661262e-5) * z + 0.003498996) * z + 0.1338398) * z + 1.0;
+    let q = (((7.804729e-7 * z + 0.00032910382) * z + 0.025890207) * z + 0.467173) * z + 1.0;
+    let y = x * p / q;
+    return select(y, wyn_copysign_f32(1.0, x), (z > 81.0) | (abs(y) > 1.0));
+}
+
+// Payne and Hanek's reduction. With x = m * 2^e for a whole m, the bits of 1/2π before the e-th
+// add only whole turns, so the next 96 suffice.
+fn wyn_reduce_large_angle_f32(x: f32) -> vec2<f32> {
+    let m = (bitcast<u32>(x) & 0x7fffffu) | 0x800000u;
+    let offset = (bitcast<u32>(x) >> 23u) - 118u; // e + 32
+    var words = vec4(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u);
+    words = select(words, vec4(words.yzw, 0x7d4d3770u), (offset >= 32u));
+    words = select(words, vec4(words.yzw, 0x36d8a566u), (offset >= 64u));
+    words = select(words, vec4(words.yzw, 0x4f10e410u), (offset >= 96u));
+    words = select(words, vec4(words.yzw, 0x7f9458eau), (offset >= 128u));
+    let n = vec3(offset & 31u);
+    let window = (words.xyz << n) | ((words.yzw >> vec3(1u)) >> (vec3(31u) - n));
+    let outer = vec2(wyn_mul_hi_u32(m, window.z), m * window.x);
+    let turns = wyn_add_u64(wyn_widening_mul(m, window.y), outer);
+    let high = turns.y + (turns.x >> 31u); // lets the low word be read as signed
+    let quadrant = (high + 0x20000000u) >> 30u;
+    let rest = f32(i32(high - (quadrant << 30u))) + f32(i32(turns.x)) * 0x1p-32;
+    return vec2(rest * (6.283185307179586 * 0x1p-32), f32(quadrant));
+}
