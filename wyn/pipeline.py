@@ -1,0 +1,98 @@
+"""The compiler's passes, in order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wyn import frontend
+from wyn.errors import Error, InternalError
+from wyn.mir.dead_code import remove_dead_code
+from wyn.mir.nodes import Function
+from wyn.soac.inline import inline_calls
+from wyn.soac.optimize import optimize as fuse
+from wyn.soac.record import FusionRecord
+from wyn.source import Source
+from wyn.stack import on_deep_stack
+
+if TYPE_CHECKING:
+    from wyn.frontend import CheckedProgram
+
+STAGES = ("mir", "inlined", "differentiated", "fused")
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    """A whole compiled program."""
+
+    wgsl: str
+    plan: dict[str, Any]
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InternalError as error:
+        raise InternalError(f"internal error in the pass `{name}`: {error.message}") from error
+    except Error:
+        raise
+    except Exception as error:
+        raise InternalError(
+            f"internal error in the pass `{name}`: {error!r}; "
+            "this is a fault in the compiler, not in your program"
+        ) from error
+
+
+def _differentiate(function: Function) -> Function:
+    from wyn.autodiff import differentiate
+
+    return differentiate(function)
+
+
+def _run_passes(
+    program: CheckedProgram, entry: str, last: str, record: FusionRecord | None = None
+) -> Function:
+    with _blaming("specialize"):
+        function = _verified(frontend.lower(program, entry))
+    passes: dict[str, Callable[[Function], Function]] = {
+        # Derivatives need the bodies of the functions that they pass through.
+        "inlined": lambda f: remove_dead_code(inline_calls(f)),
+        # Fusion comes after, so that derivative code is fused like any other.
+        "differentiated": lambda f: remove_dead_code(_differentiate(f)),
+        "fused": lambda f: fuse(f, record or FusionRecord()),
+    }
+    for name in STAGES[1 : STAGES.index(last) + 1]:
+        with _blaming(name):
+            function = _verified(passes[name](function))
+    return function
+
+
+def _verified(function: Function) -> Function:
+    if os.environ.get("WYN_VERIFY") == "1":
+        from wyn.mir.verifier import verify
+
+        verify(function)
+    return function
+
+
+@on_deep_stack
+def load(source: Source, directory: Path) -> CheckedProgram:
+    with _blaming("check"):
+        return frontend.check(source, directory)
+
+
+@on_deep_stack
+def mir_for_interpreter(program: CheckedProgram, entry: str, optimize: bool = False) -> Function:
+    return _run_passes(program, entry, "fused" if optimize else "differentiated")
+
+
+@on_deep_stack
+def dump(program: CheckedProgram, entry: str, stage: str) -> str:
+    from wyn.mir.printer import format_function
+
+    return format_function(_run_passes(program, entry, stage))

@@ -1,0 +1,1 @@
+"""Passes over array operators: provenance, inlining, simplification and fusion."""

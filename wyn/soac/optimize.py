@@ -1,0 +1,28 @@
+"""Runs the fusion passes until they find nothing more."""
+
+from __future__ import annotations
+
+from wyn.mir.dead_code import remove_dead_code
+from wyn.mir.nodes import Function
+from wyn.soac.fuse import fuse_producers
+from wyn.soac.hoist import hoist_invariants
+from wyn.soac.merge import merge_operators
+from wyn.soac.record import FusionRecord
+from wyn.soac.simplify import simplify
+
+_MOST_ROUNDS = 12  # each round gets one level further into a nest
+
+
+def optimize(function: Function, record: FusionRecord) -> Function:
+    function = _tidy(function)
+    for _ in range(_MOST_ROUNDS):
+        # Merging comes second, since a merged map can no longer be delayed on its own.
+        fused = fuse_producers(function, record) or merge_operators(function, record)
+        if fused is None:
+            break
+        function = remove_dead_code(fused)
+    return _tidy(function)
+
+
+def _tidy(function: Function) -> Function:
+    return remove_dead_code(simplify(hoist_invariants(function)))
