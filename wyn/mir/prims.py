@@ -1,12 +1,14 @@
 """The scalar primitives: their types, and their meaning as NumPy functions.
 
 Every primitive is total. Integer division by zero gives an unspecified value, as does a negative
-integer exponent: the front end guards both with a `Check`.
+integer exponent: the front end guards both with a `Check`. On NumPy scalars, Python's operators are
+many times faster than the ufuncs that they stand for.
 """
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +32,8 @@ class Primitive:
 
 
 def _nonzero(divisor: Any) -> Any:
+    if not divisor.ndim:
+        return divisor or divisor.dtype.type(1)
     return divisor + (divisor == 0).astype(divisor.dtype)
 
 
@@ -50,7 +54,7 @@ def _div(a: Any, b: Any) -> Any:
 
 
 def _mod(a: Any, b: Any) -> Any:
-    return np.mod(a, b if _is_float(a) else _nonzero(b))
+    return a % (b if _is_float(a) else _nonzero(b))
 
 
 def _rem(a: Any, b: Any) -> Any:
@@ -89,6 +93,8 @@ def _clz(a: Any) -> Any:
 
 
 def _mul_hi(a: Any, b: Any) -> Any:
+    if _width(a) < 64:
+        return (a.astype(f"{a.dtype.kind}8") * b >> _width(a)).astype(a.dtype)
     product = np.asarray(a).astype(object) * np.asarray(b).astype(object)
     return np.asarray(product >> _width(a), dtype=a.dtype)[()]
 
@@ -102,7 +108,9 @@ def _fma(a: Any, b: Any, c: Any) -> Any:
 
 
 def _select(condition: Any, a: Any, b: Any) -> Any:
-    return np.where(condition, a, b)[()]
+    if not condition.ndim:
+        return a if condition else b
+    return np.where(condition, a, b)
 
 
 def _convert(a: Any, target: Scalar) -> Any:
@@ -134,24 +142,24 @@ _FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
 PRIMS = {
     prim.name: prim
     for prim in (
-        Primitive("add", "TT", _NUMBER, np.add, commutes=True),
-        Primitive("sub", "TT", _NUMBER, np.subtract),
-        Primitive("mul", "TT", _NUMBER, np.multiply, commutes=True),
+        Primitive("add", "TT", _NUMBER, operator.add, commutes=True),
+        Primitive("sub", "TT", _NUMBER, operator.sub),
+        Primitive("mul", "TT", _NUMBER, operator.mul, commutes=True),
         Primitive("div", "TT", _NUMBER, _div),  # integers round down
         Primitive("mod", "TT", _NUMBER, _mod),  # has the divisor's sign
         Primitive("quot", "TT", _NUMBER, _quot),  # rounds toward zero
         Primitive("rem", "TT", _NUMBER, _rem),  # has the dividend's sign
         Primitive("pow", "TT", _NUMBER, _pow),
         Primitive("powi", "Ti", "f", _powi),
-        Primitive("neg", "T", _NUMBER, np.negative),
+        Primitive("neg", "T", _NUMBER, operator.neg),
         Primitive("abs", "T", _NUMBER, np.abs),
         Primitive("sign", "T", _NUMBER, np.sign),
         Primitive("min", "TT", _NUMBER, np.minimum, commutes=True),  # passes a NaN on
         Primitive("max", "TT", _NUMBER, np.maximum, commutes=True),
-        Primitive("and", "TT", _BITS, np.bitwise_and, commutes=True),
-        Primitive("or", "TT", _BITS, np.bitwise_or, commutes=True),
-        Primitive("xor", "TT", _BITS, np.bitwise_xor, commutes=True),
-        Primitive("not", "T", _BITS, np.invert),
+        Primitive("and", "TT", _BITS, operator.and_, commutes=True),
+        Primitive("or", "TT", _BITS, operator.or_, commutes=True),
+        Primitive("xor", "TT", _BITS, operator.xor, commutes=True),
+        Primitive("not", "T", _BITS, operator.invert),
         Primitive("shl", "TT", _INTEGER, lambda a, b: a << _count(a, b)),
         Primitive("shr", "TT", _INTEGER, lambda a, b: a >> _count(a, b)),
         Primitive("ushr", "TT", _INTEGER, _ushr),
@@ -159,10 +167,10 @@ PRIMS = {
         Primitive("clz", "T", _INTEGER, _clz, I32),
         Primitive("ctz", "T", _INTEGER, lambda a: _popc(~a & (a - 1)), I32),
         Primitive("mul_hi", "TT", _INTEGER, _mul_hi, commutes=True),
-        Primitive("eq", "TT", _ANY, np.equal, BOOL, commutes=True),
-        Primitive("ne", "TT", _ANY, np.not_equal, BOOL, commutes=True),
-        Primitive("lt", "TT", _ANY, np.less, BOOL),
-        Primitive("le", "TT", _ANY, np.less_equal, BOOL),
+        Primitive("eq", "TT", _ANY, operator.eq, BOOL, commutes=True),
+        Primitive("ne", "TT", _ANY, operator.ne, BOOL, commutes=True),
+        Primitive("lt", "TT", _ANY, operator.lt, BOOL),
+        Primitive("le", "TT", _ANY, operator.le, BOOL),
         Primitive("in_range", "ii", "", lambda i, n: (i >= 0) & (i < n), BOOL),  # n is natural
         Primitive("select", "bTT", _ANY, _select),
         Primitive("convert", "T", _ANY, _convert, is_cast=True),
