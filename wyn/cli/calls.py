@@ -1,0 +1,83 @@
+"""The entry and the arguments that a command line names."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from wyn.cli.data.columns import Leaves, to_argument
+from wyn.cli.data.files import INPUT_SUFFIXES, read_file
+from wyn.cli.data.fitting import fit
+from wyn.cli.data.literals import parse_value
+from wyn.cli.data.text import decode
+from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
+from wyn.errors import ArgumentError, Note
+from wyn.program import Backend, Entry, load, load_compiled
+from wyn.signature import Type, format_signature, format_type
+from wyn.source import Source
+
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+def add_call_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="NAME.wyn, or a compiled NAME.json")
+    parser.add_argument(
+        "arguments",
+        nargs="*",
+        default=[],
+        metavar="ARG",
+        help=f"a Wyn literal, JSON, a file ({' '.join(INPUT_SUFFIXES)}), or - for standard input",
+    )
+    add_entry_option(parser)
+    add_link_option(parser)
+    parser.add_argument(
+        "--decimal", choices=_DECIMAL_MARKS, help="the decimal mark, where a CSV leaves it in doubt"
+    )
+
+
+def load_entry(options: Namespace, backend: Backend | None) -> Entry:
+    if options.file.suffix.lower() != ".json":
+        program = load(options.file, backend, options.link)
+    elif backend == "interp" or options.link:
+        raise wrong_call("--backend interp and --link need the source, not a compiled program")
+    else:
+        program = load_compiled(options.file)
+    return program[choose_entry(options.file, program, options.entry)]
+
+
+def read_arguments(entry: Entry, options: Namespace) -> list[Any]:
+    parameters, words = entry.signature.parameters, options.arguments
+    if len(words) != len(parameters):
+        raise wrong_call(
+            f"the entry takes {len(parameters)} argument{'s' * (len(parameters) != 1)}, "
+            f"not {len(words)}: {entry.name}{format_signature(entry.signature)}"
+        )
+    if words.count("-") > 1:
+        raise wrong_call("only one argument can come from standard input")
+    decimal = _DECIMAL_MARKS.get(options.decimal)
+    values = []
+    for (name, type_), word in zip(parameters, words, strict=True):
+        try:
+            values.append(to_argument(type_, _read(word, name, type_, decimal)))
+        except ArgumentError as error:
+            error.notes.append(Note(f"the parameter is `{name}: {format_type(type_)}`"))
+            raise
+    return values
+
+
+def _read(word: str, name: str, type_: Type, decimal: str | None) -> Leaves:
+    if word == "-":
+        return fit(type_, parse_value(decode("<stdin>", sys.stdin.buffer.read())), name)
+    if word.lower().endswith(INPUT_SUFFIXES):
+        return read_file(Path(word), type_, name, decimal)
+    try:
+        data = parse_value(Source(f"<{name}>", word.strip()))
+    except ArgumentError:
+        if not os.path.exists(word):
+            raise
+        known = ", ".join(INPUT_SUFFIXES)
+        raise ArgumentError(f"cannot read {word}: a data file's name ends in {known}") from None
+    return fit(type_, data, name)

@@ -1,0 +1,84 @@
+"""Writes NAME.wgsl and NAME.json, the host plan, which together are the whole program."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from pathlib import Path
+
+from wyn import pipeline
+from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
+from wyn.cli.output import write_files
+from wyn.cli.sources import format_stage, load_checked, read_links
+from wyn.errors import CompileError
+from wyn.frontend import format_ast, read_source
+from wyn.runtime.device import portable_target
+from wyn.wgsl import naga
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_entry_option(parser, default="all")
+    add_link_option(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="default: the working directory"
+    )
+    parser.add_argument(
+        "--target", choices=["wgsl", *naga.SUFFIXES, "web"], default="wgsl", help="default: wgsl"
+    )
+    parser.add_argument(
+        "--emit", choices=["ast", *pipeline.STAGES, "wgsl", "plan"], help="print a stage instead"
+    )
+
+
+def main(options: Namespace) -> int:
+    if options.emit and (options.output or options.target != "wgsl"):
+        raise wrong_call("--emit prints, so it takes neither -o nor --target")
+    if options.emit == "ast":
+        print(format_ast(read_source(options.file)).rstrip())
+        return 0
+    program = load_checked(options.file)
+    entries = list(program.entries)
+    if not entries:
+        raise CompileError(f"{options.file} has no entry, so there is nothing to compile")
+    if options.entry is not None:
+        entries = [choose_entry(options.file, entries, options.entry)]
+    if options.emit in pipeline.STAGES:
+        print(format_stage(program, entries, options.emit), end="")
+        return 0
+    links = read_links(options.link)
+    compiled = pipeline.compile_entries(program, entries, portable_target(), links)
+    if options.emit:
+        print(compiled.wgsl if options.emit == "wgsl" else _plan_text(compiled), end="")
+    else:
+        _write(_files(options.file.stem, compiled, options.target), options)
+    return 0
+
+
+def _files(name: str, compiled: pipeline.Compiled, target: str) -> Mapping[str, str | bytes]:
+    if target == "web":
+        from wyn.web import bundle
+
+        return bundle(name, compiled)
+    files: dict[str, str | bytes] = {
+        f"{name}.wgsl": compiled.wgsl,
+        f"{name}.json": _plan_text(compiled),
+    }
+    if target != "wgsl":
+        kernels = [name for entry in compiled.plan["entries"].values() for name in entry["kernels"]]
+        files.update(naga.translate(name, compiled.wgsl, target, kernels))
+    return files
+
+
+def _plan_text(compiled: pipeline.Compiled) -> str:
+    return json.dumps(compiled.plan, indent=1) + "\n"
+
+
+def _write(files: Mapping[str, str | bytes], options: Namespace) -> None:
+    directory = options.output or Path()
+    inputs = {path.resolve() for path in (options.file, *options.link)}
+    for name in files:
+        if (directory / name).resolve() in inputs:
+            raise wrong_call(f"the output would replace the input {name}; choose a folder with -o")
+    write_files(directory, files)

@@ -1,0 +1,56 @@
+"""Runs an entry, and prints its result as a Wyn literal."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from wyn.cli.calls import add_call_options, load_entry, read_arguments
+from wyn.cli.data.columns import Leaves, from_result
+from wyn.cli.data.files import OUTPUT_SUFFIXES, writer_for
+from wyn.cli.data.printing import Notation, format_value
+from wyn.cli.options import wrong_call
+from wyn.cli.output import replacing
+from wyn.program import Entry
+
+
+def add_options(parser: ArgumentParser) -> None:
+    add_call_options(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="OUT",
+        help=f"write a file: {' '.join(OUTPUT_SUFFIXES)}",
+    )
+    parser.add_argument(
+        "--backend", choices=["gpu", "interp"], help="default: gpu, if there is an adapter"
+    )
+
+
+def main(options: Namespace) -> int:
+    output: Path | None = options.output
+    if output is not None and output.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise wrong_call(f"the output's name must end in one of {', '.join(OUTPUT_SUFFIXES)}")
+    if output is not None and options.json and output.suffix.lower() != ".json":
+        raise wrong_call(f"--json contradicts the name {output}")
+    entry = load_entry(options, options.backend)
+    type_ = entry.signature.result
+    if output is None:
+        notation = Notation.JSON if options.json else Notation.WYN
+        elide = sys.stdout.isatty() and not options.json
+        sys.stdout.writelines(format_value(type_, _result(entry, options), notation, elide=elide))
+        print()
+    else:
+        write = writer_for(output, type_)
+        output.parent.stat()  # A missing folder should not come to light after a long run.
+        result = _result(entry, options)
+        with replacing(output) as file:
+            write(file, result)
+    return 0
+
+
+def _result(entry: Entry, options: Namespace) -> Leaves:
+    return from_result(entry.signature.result, entry(*read_arguments(entry, options)))

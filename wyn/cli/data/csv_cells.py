@@ -1,0 +1,101 @@
+"""The numbers in a table's cells, with a decimal point or a decimal comma."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wyn.cli.data.fitting import Place, fit_scalars
+from wyn.errors import ArgumentError
+from wyn.scalars import BOOL, Scalar
+
+_TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_GROUPING = {".": ",' ", ",": ".' "}
+
+
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}(?P<gap>[{_GROUPING[mark]}])\d{{3}}((?P=gap)\d{{3}})*)"
+    return re.compile(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d{{1,4}})?", re.ASCII)
+
+
+_NUMBERS = {mark: _number_pattern(mark) for mark in _GROUPING}
+
+
+def clean(cell: str) -> str:
+    """The cell without padding, typographic signs or invisible characters."""
+    if not cell.isascii():
+        visible = "".join(c for c in cell if unicodedata.category(c) != "Cf")
+        cell = re.sub(r"\s", " ", visible).replace("\u2212", "-").replace("\u2019", "'")
+    return cell.strip()
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is data under either decimal mark, as opposed to a heading."""
+    return (
+        any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
+        or _NOT_FINITE.fullmatch(cell) is not None
+        or cell.lower() in _TRUTHS
+    )
+
+
+def decimal_mark(columns: Iterable[tuple[Sequence[str], Place]], usual: str | None) -> str:
+    """The mark that the cells prove. `usual` is the one to assume if they prove none."""
+    proofs: dict[str, str] = {}
+    doubts: dict[str, str] = {}
+    for cells, place in columns:
+        if usual == "." and not any("," in cell for cell in cells) and "." in proofs:
+            continue
+        for position, cell in enumerate(cells):
+            if "." in cell or "," in cell:
+                marks = [mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell)]
+                found, key = (proofs, marks[0]) if len(marks) == 1 else (doubts, cell[-4:-3])
+                if marks and key not in found:
+                    found[key] = f"{place(position)} is `{cell}`"
+    if len(proofs) == 2:
+        raise ArgumentError(f"decimal marks are mixed: {proofs['.']}, but {proofs[',']}")
+    if proofs:
+        return next(iter(proofs))
+    if doubt := next((where for mark, where in doubts.items() if mark != usual), None):
+        raise ArgumentError(
+            f"{doubt}, which may be a fraction or thousands: "
+            "pass --decimal point or --decimal comma"
+        )
+    return "."
+
+
+def read_column(scalar: Scalar, cells: Sequence[str], mark: str, place: Place) -> NDArray[Any]:
+    if scalar is not BOOL and mark == "." and "_" not in "".join(cells):
+        try:
+            numbers = list(map(float if scalar.is_float else int, cells))
+        except ValueError:
+            pass
+        else:
+            if scalar.is_integer or np.isfinite(numbers).all():
+                return fit_scalars(scalar, numbers, place)
+    values = [_value(scalar, cell, mark, place, k) for k, cell in enumerate(cells)]
+    return fit_scalars(scalar, values, place)
+
+
+def _value(scalar: Scalar, cell: str, mark: str, place: Place, position: int) -> Any:
+    if not cell:
+        raise ArgumentError(f"{place(position)} is empty, but a value of type {scalar} is needed")
+    if scalar is BOOL:
+        return _TRUTHS.get(cell.lower(), cell)
+    if _NOT_FINITE.fullmatch(cell):
+        return float(cell)
+    if not _NUMBERS[mark].fullmatch(cell):
+        raise ArgumentError(f"{place(position)} is `{cell[:40]}`, which is not a plain number")
+    digits = cell.translate(dict.fromkeys(map(ord, _GROUPING[mark]))).replace(",", ".")
+    if math.isinf(float(digits)):
+        raise ArgumentError(f"{place(position)} is `{cell[:40]}`, which does not fit in {scalar}")
+    if scalar.is_integer and (exact := Decimal(digits)) == int(exact):
+        return int(exact)
+    return float(digits)

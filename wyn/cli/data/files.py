@@ -1,0 +1,95 @@
+"""Chooses a file's format by its suffix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+from pathlib import Path
+from typing import IO, TypeAlias, TypeVar
+
+from wyn.cli.data import csv_files, numpy_files
+from wyn.cli.data.columns import Leaves, leaf_names
+from wyn.cli.data.fitting import fit
+from wyn.cli.data.literals import parse_value
+from wyn.cli.data.printing import Notation, format_value
+from wyn.cli.data.text import decode
+from wyn.errors import ArgumentError
+from wyn.signature import Array, Leaf, Type, leaves
+
+T = TypeVar("T")
+Writer: TypeAlias = Callable[[IO[bytes], Leaves], None]
+
+OUTPUT_SUFFIXES = (".npy", ".npz", ".json", ".csv", ".png", ".txt")
+INPUT_SUFFIXES = (*OUTPUT_SUFFIXES, ".tsv")
+
+
+def read_file(path: Path, type_: Type, name: str, decimal: str | None = None) -> Leaves:
+    """The value of the parameter `name`. Arrays may still need converting to its scalar types."""
+    match path.suffix.lower():
+        case ".npy" | ".npz":
+            return numpy_files.read_numpy(path, _held(leaf_names(type_), path, name))
+        case ".csv" | ".tsv":
+            named = _held(csv_files.table_columns(type_), path, name)
+            return csv_files.read_csv(decode(str(path), path.read_bytes()), named, decimal)
+        case ".png":
+            from wyn.cli.data.png_files import read_png
+
+            return [read_png(path, _held(_picture(type_), path, name))]
+    data = parse_value(decode(str(path), path.read_bytes()))
+    try:
+        return fit(type_, data, name)
+    except ArgumentError as error:
+        raise ArgumentError(f"in {path}, {error.message}") from None
+
+
+def writer_for(path: Path, type_: Type) -> Writer:
+    """Refuses now, before anything runs, if the format cannot hold a result of this type."""
+    match suffix := path.suffix.lower():
+        case ".npy" | ".npz":
+            names = _held(leaf_names(type_), path, "the result")
+
+            def write(file: IO[bytes], arrays: Leaves) -> None:
+                named = dict(zip(names, arrays, strict=True))
+                if suffix == ".npz":
+                    numpy_files.write_npz(file, named)
+                else:
+                    numpy_files.write_npy(file, named, _outer_rank(type_))
+
+            return write
+        case ".csv":
+            columns = _held(csv_files.table_columns(type_), path, "the result")
+            return lambda file, arrays: _write_text(file, csv_files.format_csv(columns, arrays))
+        case ".png":
+            from wyn.cli.data.png_files import write_png
+
+            _held(_picture(type_), path, "the result")
+            return lambda file, arrays: write_png(file, arrays[0])
+    notation = Notation.JSON if suffix == ".json" else Notation.WYN
+    return lambda file, arrays: _write_text(
+        file, chain(format_value(type_, arrays, notation), "\n")
+    )
+
+
+def _write_text(file: IO[bytes], pieces: Iterable[str]) -> None:
+    file.writelines(piece.encode() for piece in pieces)
+
+
+def _picture(type_: Type) -> Leaf | None:
+    parts = leaves(type_)
+    return parts[0] if leaf_names(type_) == [""] and len(parts[0].shape) in (2, 3) else None
+
+
+def _outer_rank(type_: Type) -> int:
+    return 1 + _outer_rank(type_.element) if isinstance(type_, Array) else 0
+
+
+def _held(layout: T | None, path: Path, name: str) -> T:
+    if layout is not None:
+        return layout
+    suffix = path.suffix.lower()
+    holds = {
+        ".png": "[height][width] of numbers, or of 1 to 4 channels",
+        ".csv": "rows of numbers, tuples or records",
+        ".tsv": "rows of numbers, tuples or records",
+    }.get(suffix, "no sum types and no empty tuples")
+    raise ArgumentError(f"{path} cannot hold {name}: a {suffix} file holds {holds}; use .json")
