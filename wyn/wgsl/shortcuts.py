@@ -1,6 +1,6 @@
 """Templates that beat a primitive's general one when an operand is a known constant.
 
-A few exist for another reason: drivers simplify `x * 0` and `x - x` as if `x` were finite.
+A few exist for another reason: drivers simplify `x * 0`, `x / 0` and `x - x` to 0.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ def shortcut(name: str, args: Sequence[str | Const], scalar: Scalar) -> str | No
     if isinstance(right, Const):
         return _with_constant(name, scalar, right.value)
     if isinstance(left, Const):
+        if name in ("div", "quot") and scalar.is_float and left.value == 0:
+            return f"wyn_zero_over_{scalar}({{0}}, {{1}})"
         if name in PRIMS and PRIMS[name].commutes:
             swapped = _with_constant(name, scalar, left.value)
             return swapped and swapped.format("{1}", "{0}")
@@ -67,11 +69,12 @@ def _product(factors: int) -> str:
 
 
 def _on_float(name: str, scalar: Scalar, value: float) -> str | None:
+    if name in ("mul", "div", "quot") and (value == 0 or math.isinf(value)):
+        factor = "zero" if (value == 0) == (name == "mul") else "inf"
+        return f"wyn_times_{factor}_{scalar}({{0}}, {{1}})"
     if not math.isfinite(value):
         return None
     match name:
-        case "mul" if value == 0:
-            return f"wyn_times_zero_{scalar}({{0}}, {{1}})"
         case "min":
             return "select({0}, {1}, ({0} > {1}))"
         case "max":

@@ -110,12 +110,12 @@ def template(name: str, operand: Scalar, result: Scalar) -> str:
 def through_f32(name: str, single: str) -> str:
     """Turn a primitive's `f32` template into its `f16` one."""
     prim = PRIMS[name]
-    if name == "quot":  # the quotient is rounded before it is truncated
-        return "f16(trunc(f32(wyn_narrow_f16(f32({0}) / f32({1})))))"
     operands = (
         f"f32({{{i}}})" if kind == "T" else f"{{{i}}}" for i, kind in enumerate(prim.operands)
     )
     code = single.format(*operands)
+    if code.startswith("trunc("):  # a quotient is rounded before it is truncated
+        return f"trunc(wyn_narrow_f16{code.removeprefix('trunc')})"
     return code if prim.result else f"wyn_narrow_f16({code})"
 
 
@@ -181,7 +181,7 @@ def _convert(source: Scalar, target: Scalar) -> str:
     if source.is_float:
         return _from_float(source, target)
     if target.is_float:
-        if is_wide(source):
+        if is_wide(source) or (source is U32 and target is F32):
             return f"wyn_from_{source}_{target}({{0}})"
         return f"{target}(u32({{0}}))" if source is BOOL else f"{target}({{0}})"
     if is_wide(target):

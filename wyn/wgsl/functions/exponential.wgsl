@@ -37,7 +37,7 @@ fn wyn_log1p_T(x: T) -> T {
     let u = wyn_settle_T(1.0 + x);
     let lost = (x - wyn_settle_T(u - 1.0)) / u;
     let y = wyn_log_T(u) + select(0.0, lost, (x > -1.0) & (x < 1e18));
-    return select(y, x, wyn_isnan_T(x) | (abs(x) < 1e-18));
+    return select(y, x, wyn_isnan_T(x) | (x > wyn_largest_T) | (abs(x) < 1e-18));
 }
 
 fn wyn_expm1_T(x: T) -> T {

@@ -31,6 +31,11 @@ fn wyn_frexp_f32(x: f32) -> vec2<f32> {
     return vec2(bitcast<f32>((bits & 0x7fffffi) | 0x3f800000i), f32((bits >> 23u) - 127i));
 }
 
+// Both halves are exact, so there is one rounding. Some drivers' own conversion has two.
+fn wyn_from_u32_f32(a: u32) -> f32 {
+    return f32(i32(a >> 16u)) * 65536.0 + f32(i32(a & 0xffffu));
+}
+
 // The top 31 bits are converted; any below them only break a tie, so they join the last.
 fn wyn_from_u64_f32(a: vec2<u32>) -> f32 {
     let zeros = wyn_clz_u64(a);
@@ -44,11 +49,11 @@ fn wyn_rsqrt_f32(x: f32) -> f32 {
 }
 
 fn wyn_exp_f32(x: f32) -> f32 {
-    return exp(x);
+    return select(exp(x), x, wyn_isnan_f32(x));
 }
 
 fn wyn_exp2_f32(x: f32) -> f32 {
-    return exp2(x);
+    return select(exp2(x), x, wyn_isnan_f32(x));
 }
 
 // A minimax rational function on |x| <= 9, beyond which tanh rounds to ±1. The builtin cancels

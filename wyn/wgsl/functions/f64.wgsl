@@ -8,8 +8,9 @@ const wyn_large_angle_f64 = 1048576.0lf;
 const wyn_half_pi_f64 =
     vec4<f64>(0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 8.4784276603689e-32);
 
+// Scaled into the range of f32, to be tested by bits. `max` stops a driver from regrouping.
 fn wyn_is_finite_f64(x: f64) -> bool {
-    return abs(x) <= wyn_largest_f64;
+    return wyn_is_finite_f32(f32(max(abs(x), 1.0) * 0x1p-900)) & !wyn_isnan_f64(x);
 }
 
 fn wyn_copysign_f64(x: f64, like: f64) -> f64 {
@@ -82,7 +83,7 @@ fn wyn_round_f64(x: f64) -> f64 {
 }
 
 fn wyn_rsqrt_f64(x: f64) -> f64 {
-    return 1.0 / sqrt(x);
+    return select(1.0 / sqrt(x), wyn_copysign_f64(wyn_inf_f64(), x), x == 0.0);
 }
 
 // ln 2 is taken off in two parts, the first short enough to multiply exactly.

@@ -24,13 +24,26 @@ fn wyn_isinf_T(x: T) -> bool {
 
 // A finite `x`, which a driver can no longer regroup with the operations that use it.
 fn wyn_settle_T(x: T) -> T {
-    return max(x, -wyn_largest_T);
+    return min(x, wyn_largest_T);
 }
 
-fn wyn_times_zero_T(x: T, zero: T) -> T {
-    let product = wyn_copysign_T(0.0, x);
-    let signed = select(product, -product, wyn_is_negative_T(zero));
-    return select(wyn_nan_T(), signed, wyn_is_finite_T(x));
+// `magnitude`, with the sign that a * b has, or else NaN. Drivers mishandle a product or quotient
+// with a constant zero or infinity, so these spell them out.
+fn wyn_extreme_product_T(magnitude: f32, a: T, b: T, is_defined: bool) -> T {
+    let sign = (bitcast<u32>(f32(a)) ^ bitcast<u32>(f32(b))) & 0x80000000u;
+    return T(bitcast<f32>(select(0x7fc00000u, bitcast<u32>(magnitude) | sign, is_defined)));
+}
+
+fn wyn_times_zero_T(x: T, like: T) -> T {
+    return wyn_extreme_product_T(0.0, x, like, wyn_is_finite_T(x));
+}
+
+fn wyn_times_inf_T(x: T, like: T) -> T {
+    return wyn_extreme_product_T(wyn_inf_f32(), x, like, (abs(x) > 0.0));
+}
+
+fn wyn_zero_over_T(zero: T, x: T) -> T {
+    return wyn_extreme_product_T(0.0, zero, x, (abs(x) > 0.0));
 }
 
 fn wyn_sign_T(x: T) -> T {
@@ -56,7 +69,7 @@ fn wyn_ldexp_T(x: T, n: i32) -> T {
     let second = clamp(total - first, 1i - wyn_max_exponent_T, wyn_max_exponent_T);
     let once = wyn_settle_T(abs(x) * wyn_two_to_T(total - first - second));
     let twice = wyn_settle_T(once * wyn_two_to_T(second));
-    return select(wyn_copysign_T(twice * wyn_two_to_T(first), x), x, wyn_isnan_T(x));
+    return select(x, wyn_copysign_T(twice * wyn_two_to_T(first), x), wyn_is_finite_T(x));
 }
 
 // The exact remainder, by long division of the significands. Each trip brings down so few bits
