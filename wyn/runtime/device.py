@@ -193,7 +193,7 @@ def _enumerate() -> list[Any]:
     if borrowed:
         os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()
     try:
-        import wgpu  # type: ignore[import-untyped]
+        import wgpu
 
         wgpu.logger.setLevel(max(wgpu.logger.level, 40))  # Probing absent drivers logs warnings.
         adapters = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)

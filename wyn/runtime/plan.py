@@ -11,6 +11,7 @@ from typing import Any
 
 from wyn.errors import CompileError, Location, Note
 from wyn.runtime.translate import translate
+from wyn.scalars import Scalar
 from wyn.signature import Signature, signature_from_json
 
 VERSION = 1
@@ -41,7 +42,7 @@ def read_text(path: Path) -> str:
 
 def read_code(plan_path: Path) -> tuple[Code, dict[str, Signature]]:
     """Read and check a plan and the shader beside it."""
-    with reporting_damage(str(plan_path)):
+    with _reporting_damage(str(plan_path)):
         plan = json.loads(read_text(plan_path))
         if not isinstance(plan, dict) or plan.get("format") != "wyn-plan":
             raise CompileError(f"{plan_path} is not a plan that `wync compile` wrote")
@@ -55,11 +56,25 @@ def read_code(plan_path: Path) -> tuple[Code, dict[str, Signature]]:
         for name, entry in plan["entries"].items():
             signatures[name] = signature_from_json(entry["signature"])
             translate(entry, signatures[name])
+            _check_tables(entry)
     return Code(read_text(plan_path.with_suffix(".wgsl")), plan), signatures
 
 
+def _check_tables(entry: dict[str, Any]) -> None:
+    """Look at each part of an entry that `translate` does not."""
+    if not set(entry["features"]) <= {"f16", "f64"} or not 0 <= entry["state_words"] < 1 << 24:
+        raise ValueError("an entry's features or state size are unknown")
+    for check in entry["checks"]:
+        if check["kind"] not in ("run", "device", "scratch") or type(check["message"]) is not str:
+            raise ValueError(f"{check!r} is not a check")
+        for name in check["args"]:
+            Scalar(name)
+    for item in (*entry["checks"], *entry["unlinked"], *entry["kernels"].values()):
+        location_from_json(item["location"])
+
+
 @contextmanager
-def reporting_damage(what: str) -> Iterator[None]:
+def _reporting_damage(what: str) -> Iterator[None]:
     """Report any failure to make sense of a plan as a fault in that plan."""
     try:
         yield

@@ -11,6 +11,7 @@ _SMALLEST = 256
 _IDLE_ALLOWANCE = 64 << 20
 _MAX_IDLE_BLOCKS = 2048
 _MAX_IDLE_CALLS = 256
+_LEASED = 1 << 60  # So many references that no call frees the block, or writes it in place.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class MemoryStatistics:
 
 @dataclass(slots=True, eq=False)
 class Block:
-    """A buffer. `references` counts the running call's registers, if that call owns it."""
+    """A buffer, and how many registers refer to it."""
 
     buffer: Any
     size: int
@@ -36,6 +37,7 @@ class Lease:
 
     def __init__(self, pool: Pool, block: Block) -> None:
         self.block = block
+        block.references = _LEASED
         self._returns = pool.returns
 
     def __del__(self) -> None:
@@ -75,6 +77,7 @@ class Pool:
             while self._idle_bytes > allowance or len(self._idle) > _MAX_IDLE_BLOCKS:
                 self._destroy_oldest()
             block = Block(self._create(size), size)
+        block.references = 1
         self._in_use += size
         if self._in_use > self._peak:
             self._peak = self._in_use

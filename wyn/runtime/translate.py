@@ -50,7 +50,7 @@ _WRAPPING = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Allocation:
     """An `alloc` step. `written` says whether any step may change the buffer."""
 
@@ -146,6 +146,10 @@ class _Translator:
         inputs = [self._define(register) for register in self.entry["inputs"]]
         if len(set(inputs)) != len(inputs):
             raise ValueError("an input register is repeated")
+        for step in _walk(self.entry["steps"]):  # A loop may use a register above its assignment.
+            targets = step.get("to", [])
+            for register in targets if isinstance(targets, list) else [targets]:
+                self._define(register)
         body = self._steps(self.entry["steps"], 0)
         outputs = zip(self.entry["outputs"], self.result_leaves, strict=True)
         results = [self._output(output, len(leaf.shape)) for output, leaf in outputs]

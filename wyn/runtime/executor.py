@@ -1,0 +1,308 @@
+"""Runs an entry's plan on a device."""
+
+from __future__ import annotations
+
+import base64
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from wyn.errors import CompileError, DeviceError, Location, Note
+from wyn.runtime.arrays import DeviceArray
+from wyn.runtime.commands import Layout
+from wyn.runtime.faults import RECORD_BYTES, Outcome, check_error, decode, unpack
+from wyn.runtime.plan import Code, location_from_json
+from wyn.runtime.pool import Block, Lease
+from wyn.runtime.session import DRIVER_ERRORS, Contents, Session, Stored
+from wyn.runtime.translate import Allocation, Read, translate, uniform_layout
+from wyn.runtime.values import Arguments
+from wyn.scalars import U32
+from wyn.signature import leaves, signature_from_json
+
+_FIRST_CAPACITY = 64
+
+
+@dataclass(slots=True, eq=False)
+class Kernel:
+    name: str
+    label: str
+    location: Location | None
+    can_fault: bool
+    layout: Layout
+    pipeline: Any = None  # made at the first dispatch
+
+
+class _ScratchTooSmall(Exception):
+    """A capacity has been raised, and the call must run again."""
+
+
+class Executable:
+    """An entry, loaded on one device."""
+
+    def __init__(self, session: Session, code: Code, name: str) -> None:
+        entry = code.plan["entries"][name]
+        _refuse_unrunnable(entry, session)
+        signature = signature_from_json(entry["signature"])
+        self.session = session
+        self.function = translate(entry, signature).function
+        self.checks: list[dict[str, Any]] = entry["checks"]
+        self.has_scratch = any(check["kind"] == "scratch" for check in self.checks)
+        self.state_bytes = -(-4 * int(entry["state_words"]) // 16) * 16
+        self.parameters = [
+            (f"`{name}`", leaf.scalar)
+            for name, type_ in signature.parameters
+            for leaf in leaves(type_)
+        ]
+        self.results = leaves(signature.result)
+        self.capacities: dict[int, int] = {}
+        self.kernels = session.perform(
+            lambda: [self._kernel(*item) for item in entry["kernels"].items()]
+        )
+        self._wgsl = code.wgsl
+        self._module: Any = None
+        self._constants: dict[Allocation, Lease] = {}
+
+    def call(
+        self, arguments: Arguments, start: Callable[[Executable], Run] | None = None
+    ) -> list[Any]:
+        """The result's leaves. `start` makes each attempt's `Run`."""
+        session = self.session
+        inputs = arguments.leaves
+        if arguments.on_device:
+            inputs = [
+                leaf.stored(session, name) if type(leaf) is DeviceArray else leaf
+                for leaf, (name, _) in zip(inputs, self.parameters, strict=True)
+            ]
+
+        def work() -> list[Any]:
+            inherited = bool(self.capacities)
+            while True:
+                run = (start or Run)(self)
+                try:
+                    return run.execute(arguments.sizes, inputs, arguments.on_device)
+                except _ScratchTooSmall:
+                    session.faults.distrust_state()
+                except DeviceError:
+                    # An earlier call's capacities may be what made an array too large.
+                    self.capacities.clear()
+                    if not inherited or session.lost:
+                        raise
+                    inherited = False
+                    session.faults.distrust_state()
+                finally:
+                    run.release()
+
+        return session.perform(work)
+
+    def compile(self, kernel: Kernel) -> Any:
+        device = self.session.device
+        try:
+            if self._module is None:
+                self._module = device.create_shader_module(code=self._wgsl)
+            kernel.pipeline = device.create_compute_pipeline(
+                layout=kernel.layout.pipeline,
+                compute={"module": self._module, "entry_point": kernel.name},
+            )
+        except DRIVER_ERRORS as error:
+            self.session.notice(error)
+            notes = [Note(str(error).strip())]
+            raise DeviceError("the adapter refused the shader", kernel.location, notes) from error
+        return kernel.pipeline
+
+    def constant(self, allocation: Allocation, data: str) -> Lease:
+        """The block that holds an `alloc` step's data, for every call."""
+        if allocation not in self._constants:
+            session = self.session
+            words = np.frombuffer(base64.b64decode(data), np.uint32)
+            session.commands.flush()
+            block = session.upload(words, U32, allocation.name)
+            lease = Lease(session.pool, block)
+            session.commands.flush()
+            self._constants[allocation] = lease
+        return self._constants[allocation]
+
+    def _kernel(self, name: str, data: dict[str, Any]) -> Kernel:
+        layout = self.session.commands.layout(tuple(data["buffers"]), uniform_layout(data).size)
+        location = location_from_json(data.get("location"))
+        return Kernel(name, data.get("label", name), location, data.get("can_fault", True), layout)
+
+
+def _refuse_unrunnable(entry: dict[str, Any], session: Session) -> None:
+    for extern in entry["unlinked"]:
+        raise CompileError(
+            f"the extern `{extern['name']}` has no linked body",
+            location_from_json(extern["location"]),
+            [Note('supply its WGSL with link=["FILE.wgsl"] or --link FILE.wgsl', kind="help")],
+        )
+    for feature in entry["features"]:
+        if f"shader-{feature}" not in session.device.features:
+            reason = "WYN_PORTABLE rules out" if session.portable else "this adapter lacks"
+            raise DeviceError(
+                f"the program uses {feature}, which {reason}",
+                notes=[Note("use f32, or the interp back end", kind="help")],
+            )
+
+
+class Run:
+    """One attempt at a call. The translated plan calls the methods that are named after steps."""
+
+    def __init__(self, executable: Executable) -> None:
+        self.executable = executable
+        self.session = executable.session
+        self.commands = self.session.commands
+        self.interrupts = self.session.interrupts
+        self._owned: set[Block] = set()
+        self._leases: dict[Block, Lease] = {}
+        self._sources: list[Outcome] = []
+        self._unchecked = False  # whether a kernel may have faulted since the last look
+
+    def execute(self, sizes: Sequence[int], inputs: Sequence[Any], on_device: bool) -> list[Any]:
+        executable, session = self.executable, self.session
+        session.pool.begin_call()
+        self.commands.begin_call(executable.state_bytes)
+        self._sources = [one.outcome for one in inputs if type(one) is Stored and one.outcome]
+        session.faults.begin_call(self._sources)
+        registers = map(self._input, inputs, executable.parameters)
+        outputs = executable.function(self, executable.kernels, *sizes, *registers)
+        arrays = [
+            (output[0], leaf.scalar, output[1])
+            for output, leaf in zip(outputs, executable.results, strict=True)
+            if leaf.shape
+        ]
+        results = iter(self._leave_on_device(arrays) if on_device else self._wait(0, arrays)[1])
+        return [
+            next(results) if leaf.shape else leaf.scalar.dtype.type(output)
+            for output, leaf in zip(outputs, executable.results, strict=True)
+        ]
+
+    def release(self) -> None:
+        while self._owned:
+            self.session.pool.give(self._owned.pop())
+        self._leases.clear()
+
+    def dispatch(
+        self, kernel: Kernel, groups: int, blocks: tuple[Block, ...], uniforms: bytes
+    ) -> None:
+        self.commands.dispatch(self.prepare(kernel), kernel.layout, groups, blocks, uniforms)
+
+    def prepare(self, kernel: Kernel) -> Any:
+        """The pipeline of a kernel that is about to run."""
+        if kernel.can_fault:
+            self._unchecked = True
+        return kernel.pipeline or self.executable.compile(kernel)
+
+    def allocate(self, step: Allocation, shape: tuple[int, ...], old: Block | None) -> Block:
+        self.drop(old)
+        source = None
+        if step.data is not None:
+            source = self._borrow(self.executable.constant(step, step.data))
+            if not step.written:
+                return source
+        try:
+            block = self.session.allocate(step.scalar, shape, step.name)
+        except DeviceError as error:
+            error.location = location_from_json(step.location)
+            if not self.session.lost:
+                self._wait()  # A fault in an earlier kernel may be the cause.
+            raise
+        self._owned.add(block)
+        if source is not None:
+            self.copy(source, block, 0, 0, step.scalar.words * math.prod(shape))
+        return block
+
+    def keep(self, block: Block | None) -> None:
+        if block is not None:
+            block.references += 1
+
+    def drop(self, block: Block | None) -> None:
+        if block is not None:
+            block.references -= 1
+            if not block.references:
+                self._owned.remove(block)
+                self.session.pool.give(block)
+
+    def unshare(self, block: Block, words: int) -> Block:
+        if block.references == 1:
+            return block
+        duplicate = self.session.allocate(U32, [words], "a copy")
+        self._owned.add(duplicate)
+        self.copy(block, duplicate, 0, 0, words)
+        self.drop(block)
+        return duplicate
+
+    def copy(self, source: Block, to: Block, from_word: int, to_word: int, words: int) -> None:
+        if words and source is to:  # WebGPU cannot copy within one buffer.
+            between = self.session.allocate(U32, [words], "a copy")
+            self._owned.add(between)
+            self.copy(source, between, from_word, 0, words)
+            self.copy(between, to, 0, to_word, words)
+            self.drop(between)
+        elif words:
+            self.commands.copy(source.buffer, 4 * from_word, to.buffer, 4 * to_word, 4 * words)
+
+    def read(self, step: Read) -> list[Any]:
+        state, _ = self._wait(step.size)
+        return [unpack(scalar, state, offset) for offset, scalar in step.values]
+
+    def capacity(self, check: int) -> int:
+        return self.executable.capacities.get(check, _FIRST_CAPACITY)
+
+    def fail(self, check: int, args: Sequence[Any]) -> NoReturn:
+        self._wait()
+        self._raise_check(check, args)
+
+    def _input(self, value: Any, parameter: tuple[str, Any]) -> Any:
+        if type(value) is Stored:
+            return self._borrow(value.lease)
+        if not value.shape:
+            return value.item()
+        # Only the plan refers to this copy, so it may be updated in place and freed early.
+        block = self.session.upload(value, parameter[1], parameter[0])
+        self._owned.add(block)
+        return block
+
+    def _borrow(self, lease: Lease) -> Block:
+        self._leases[lease.block] = lease
+        return lease.block
+
+    def _leave_on_device(self, arrays: Sequence[Contents]) -> list[Any]:
+        session = self.session
+        if self._unchecked and self.executable.has_scratch:
+            self._wait()
+        checks = self.executable.checks if self._unchecked else ()
+        outcome = session.faults.end_call(checks, self._sources)
+        for block, _, _ in arrays:
+            if block in self._owned:
+                self._owned.remove(block)
+                self._borrow(Lease(session.pool, block))
+        return [
+            DeviceArray(scalar, shape, Stored(session, self._leases[block], outcome))
+            for block, scalar, shape in arrays
+        ]
+
+    def _wait(
+        self, state_bytes: int = 0, arrays: Sequence[Contents] = ()
+    ) -> tuple[bytes, list[Any]]:
+        """Read from the device, and raise any fault that comes before this point."""
+        unchecked, self._unchecked = self._unchecked, False
+        state_bytes = max(state_bytes, RECORD_BYTES if unchecked else 0)
+        state, results = self.session.download(state_bytes, arrays)
+        self.session.faults.raise_from(self._sources)
+        if unchecked and (failed := decode(state, self.executable.checks)):
+            self._raise_check(*failed)
+        self.session.faults.raise_unreported(only_orphans=True)
+        return state, results
+
+    def _raise_check(self, number: int, args: Sequence[Any]) -> NoReturn:
+        check = self.executable.checks[number]
+        if check["kind"] == "scratch":
+            needed = max(args[0], 2 * self.capacity(number))
+            if needed > 2**31 - 1:
+                location = location_from_json(check["location"])
+                raise DeviceError("an array inside a kernel is too large for the device", location)
+            self.executable.capacities[number] = needed
+            raise _ScratchTooSmall
+        raise check_error(check, args)

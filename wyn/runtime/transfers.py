@@ -1,0 +1,80 @@
+"""Moves large arrays between the host and the device, with as few copies as the adapter allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from wyn.runtime.commands import Commands
+from wyn.runtime.conversion import HostArray
+from wyn.runtime.pool import Block
+from wyn.scalars import Scalar
+
+_QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.
+_STAGING_BYTES = 8 << 20
+
+
+def decode_array(data: Any, scalar: Scalar) -> HostArray:
+    """A copy of elements as the device stores them."""
+    with np.errstate(all="ignore"):
+        return np.frombuffer(data, scalar.storage_dtype).astype(scalar.dtype)
+
+
+class Transfers:
+    """With `shared` memory blocks are mapped directly, and otherwise staged piece by piece."""
+
+    def __init__(self, commands: Commands, shared: bool) -> None:
+        self._commands = commands
+        self._shared = shared
+        self._staging: dict[str, Any] = {}
+
+    def upload(self, block: Block, array: HostArray, scalar: Scalar) -> None:
+        """Fill a block that no unsubmitted command uses."""
+        data = np.ascontiguousarray(array, scalar.storage_dtype).reshape(-1).view(np.uint8)
+        commands = self._commands
+        if not data.size:
+            return
+        if data.size <= _QUEUED_BYTES:
+            commands.queue.write_buffer(block.buffer, 0, data)
+            commands.encoder()  # The write waits for a submission, so make sure of one.
+        elif self._shared:
+            commands.flush()
+            with commands.mapped(block.buffer, "WRITE", data.size) as buffer:
+                buffer.write_mapped(data)
+        else:
+            for start, size, staging in self._pieces(data.size, "MAP_WRITE|COPY_SRC"):
+                with commands.mapped(staging, "WRITE", size):
+                    staging.write_mapped(data[start : start + size])
+                commands.encoder().copy_buffer_to_buffer(staging, 0, block.buffer, start, size)
+                commands.flush()
+
+    def download(self, block: Block, count: int, scalar: Scalar) -> HostArray:
+        commands, width = self._commands, 4 * scalar.words
+        commands.flush()
+        if self._shared:
+            with commands.mapped(block.buffer, "READ_NOSYNC", count * width) as buffer:
+                return decode_array(buffer.read_mapped(copy=False), scalar)
+        result = np.empty(count, scalar.dtype)
+        for start, size, staging in self._pieces(count * width, "MAP_READ|COPY_DST"):
+            commands.encoder().copy_buffer_to_buffer(block.buffer, start, staging, 0, size)
+            commands.flush()
+            with commands.mapped(staging, "READ_NOSYNC", size), np.errstate(all="ignore"):
+                result[start // width : (start + size) // width] = np.frombuffer(
+                    staging.read_mapped(copy=False), scalar.storage_dtype
+                )
+        return result
+
+    def clear(self) -> None:
+        self._staging.clear()
+
+    def _pieces(self, total: int, usage: str) -> Iterator[tuple[int, int, Any]]:
+        """The start and size of each piece, and a staging buffer much smaller than the whole."""
+        wanted = min(max(1 << (total // 16).bit_length(), _QUEUED_BYTES), _STAGING_BYTES)
+        staging = self._staging.get(usage)
+        if staging is None or staging.size < wanted:
+            staging = self._commands.device.create_buffer(size=wanted, usage=usage)
+            self._staging[usage] = staging
+        for start in range(0, total, staging.size):
+            yield start, min(staging.size, total - start), staging
