@@ -96,7 +96,7 @@ def constant_cases(scalar):
     """Each binary primitive with the constants that have shortcuts or upset validators."""
     values = [0, 1, 3, 8, -1, 37, 1 << (scalar.bits - 1)]
     if scalar.is_float:
-        values = [0, -2, 7, 0.5, np.inf, np.nan, np.finfo(scalar.dtype).max]
+        values = [0, -2, 7, 0.5, np.inf, -np.inf, np.nan, np.finfo(scalar.dtype).max]
     constants = list(dict.fromkeys(const(scalar, value) for value in values))
     cases = []
     for prim in _primitives(scalar):

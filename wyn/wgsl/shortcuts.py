@@ -40,7 +40,7 @@ def shortcut(name: str, args: Sequence[str | Const], scalar: Scalar) -> str | No
 def _with_itself(name: str, scalar: Scalar) -> str | None:
     match name:
         case "sub":
-            return f"wyn_times_zero_{scalar}(abs({{0}}), 0.0)"
+            return f"wyn_times_zero_{scalar}({{0}}, {{0}})"
         case "eq" | "le":
             return f"!wyn_isnan_{scalar}({{0}})"
         case "ne":

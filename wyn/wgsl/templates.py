@@ -24,7 +24,6 @@ _COMMON = {
     "xor": "{0} ^ {1}",
     "not": "~{0}",
     "neg": "-{0}",
-    "abs": "abs({0})",
 }
 _ON_ANY_TYPE = {
     "select": "select({2}, {1}, {0})",
@@ -35,7 +34,7 @@ _ON_ANY_TYPE = {
 }
 _BOOL = {**_COMMON, "xor": "{0} != {1}", "not": "!{0}", "lt": "(!{0}) & {1}", "le": "(!{0}) | {1}"}
 _INTEGER = {**_COMMON, "min": "min({0}, {1})", "max": "max({0}, {1})"}
-_SIGNED = {**_INTEGER, "sign": "sign({0})"}
+_SIGNED = {**_INTEGER, "abs": "abs({0})", "sign": "sign({0})"}
 _UNSIGNED = {**_INTEGER, "sign": "min({0}, 1u)", "neg": "0u - {0}", "abs": "{0}"}
 _WIDE = {
     **{name: _COMMON[name] for name in ("and", "or", "xor", "not")},

@@ -1,13 +1,5 @@
 // Logarithms, powers and what is built on them, for a float type T.
 
-// ln(m) and e, where a positive finite x is m * 2^e and m is as near to 1 as it can be.
-fn wyn_log_parts_T(x: T) -> vec2<T> {
-    let parts = wyn_frexp_T(x);
-    let is_high = parts.x > 1.4142135623730951;
-    let f = wyn_settle_T(select(parts.x, 0.5 * parts.x, is_high) - 1.0);
-    return vec2(wyn_log1p_series_T(f), select(parts.y, parts.y + 1.0, is_high));
-}
-
 // `y`, unless the logarithm of `x` is infinite or NaN.
 fn wyn_log_edges_T(x: T, y: T) -> T {
     let edge = select(select(x, wyn_nan_T(), (x < 0.0)), -wyn_inf_T(), x == 0.0);
@@ -37,11 +29,11 @@ fn wyn_log1p_T(x: T) -> T {
     let u = wyn_settle_T(1.0 + x);
     let lost = (x - wyn_settle_T(u - 1.0)) / u;
     let y = wyn_log_T(u) + select(0.0, lost, (x > -1.0) & (x < 1e18));
-    return select(y, x, wyn_isnan_T(x) | (x > wyn_largest_T) | (abs(x) < 1e-18));
+    return select(y, x, wyn_isnan_T(x) | (x > wyn_largest_T) | (wyn_abs_T(x) < 1e-18));
 }
 
 fn wyn_expm1_T(x: T) -> T {
-    return select(wyn_exp_T(x) - 1.0, wyn_expm1_series_T(x), (abs(x) < 0.5));
+    return select(wyn_exp_T(x) - 1.0, wyn_expm1_series_T(x), (wyn_abs_T(x) < 0.5));
 }
 
 // a^y, for a that is positive and finite. With a = m * 2^e, the product y * e is kept exact, so
@@ -69,11 +61,11 @@ fn wyn_pow_small_T(x: T, n: u32) -> T {
 
 // |x|^y, with the sign of x if `is_odd`.
 fn wyn_pow_signed_T(x: T, y: T, is_odd: bool) -> T {
-    let a = abs(x);
+    let a = wyn_abs_T(x);
     let at_edge = select(wyn_inf_T(), 0.0, (a == 0.0) == (y > 0.0));
     let general = select(at_edge, wyn_pow_positive_T(a, y), (a > 0.0) & wyn_is_finite_T(a));
-    let product = wyn_pow_small_T(a, u32(abs(y)));
-    let is_small = (abs(y) < 32.0) & (y == floor(y)) & (product > 1e-36) & (product < 1e36);
+    let product = wyn_pow_small_T(a, u32(wyn_abs_T(y)));
+    let is_small = (wyn_abs_T(y) < 32.0) & (y == floor(y)) & (product > 1e-36) & (product < 1e36);
     let magnitude = select(general, select(product, 1.0 / product, (y < 0.0)), is_small);
     let signed = select(magnitude, wyn_copysign_T(magnitude, x), is_odd);
     let is_nan = wyn_isnan_T(x) | wyn_isnan_T(y);
@@ -92,7 +84,7 @@ fn wyn_powi_T(x: T, n: i32) -> T {
 
 // A step of Newton's method finishes the root.
 fn wyn_cbrt_T(x: T) -> T {
-    let a = abs(x);
+    let a = wyn_abs_T(x);
     let y = wyn_exp2_T(wyn_log2_T(a) / 3.0);
     let root = y + wyn_settle_T(a / (y * y) - y) / 3.0;
     return select(x, wyn_copysign_T(root, x), (a > 0.0) & wyn_is_finite_T(x));
@@ -105,14 +97,14 @@ fn wyn_half_exp_T(a: T) -> T {
 }
 
 fn wyn_sinh_T(x: T) -> T {
-    let t = wyn_expm1_T(abs(x));
-    let y = select(0.5 * (t + t / (t + 1.0)), wyn_half_exp_T(abs(x)), (abs(x) > 20.0));
-    return select(wyn_copysign_T(y, x), x, (abs(x) < 1e-18));
+    let t = wyn_expm1_T(wyn_abs_T(x));
+    let y = select(0.5 * (t + t / (t + 1.0)), wyn_half_exp_T(wyn_abs_T(x)), (wyn_abs_T(x) > 20.0));
+    return select(wyn_copysign_T(y, x), x, (wyn_abs_T(x) < 1e-18));
 }
 
 fn wyn_cosh_T(x: T) -> T {
-    let t = wyn_exp_T(abs(x));
-    return select(0.5 * t + 0.5 / t, wyn_half_exp_T(abs(x)), (abs(x) > 20.0));
+    let t = wyn_exp_T(wyn_abs_T(x));
+    return select(0.5 * t + 0.5 / t, wyn_half_exp_T(wyn_abs_T(x)), (wyn_abs_T(x) > 20.0));
 }
 
 // ln(1 + near), or ln(2 * far) where `near` might have overflowed.
@@ -123,7 +115,7 @@ fn wyn_log_of_hyperbolic_T(near: T, far: T) -> T {
 }
 
 fn wyn_asinh_T(x: T) -> T {
-    let a = abs(x);
+    let a = wyn_abs_T(x);
     return wyn_copysign_T(wyn_log_of_hyperbolic_T(a + a * a / (1.0 + sqrt(1.0 + a * a)), a), x);
 }
 
@@ -133,13 +125,13 @@ fn wyn_acosh_T(x: T) -> T {
 }
 
 fn wyn_atanh_T(x: T) -> T {
-    let a = abs(x);
+    let a = wyn_abs_T(x);
     let y = wyn_copysign_T(0.5 * wyn_log1p_T(2.0 * a / (1.0 - a)), x);
     return select(wyn_nan_T(), y, (a <= 1.0));
 }
 
 fn wyn_erf_T(x: T) -> T {
-    let a = min(abs(x), 6.0);
+    let a = min(wyn_abs_T(x), 6.0);
     let far = 1.0 - wyn_exp_T(-a * a) * wyn_erfc_series_T((a - 2.0) / (a + 2.0));
     let y = select(far, a * wyn_erf_series_T(a * a), (a < 1.0));
     return select(wyn_copysign_T(y, x), x, wyn_isnan_T(x));

@@ -2,10 +2,11 @@
 
 // The rounding is our own, since a driver may cancel a conversion against the next one.
 fn wyn_narrow_f16(x: f32) -> f16 {
-    let bits = bitcast<u32>(abs(x));
+    let a = wyn_abs_f32(x);
+    let bits = bitcast<u32>(a);
     let normal = bitcast<f32>((bits + 0xfffu + ((bits >> 13u) & 1u)) & 0xffffe000u);
-    let finite = select(normal, round(abs(x) * 0x1p24) * 0x1p-24, (abs(x) < 0x1p-14));
-    let magnitude = select(finite, wyn_inf_f32(), (abs(x) >= 65520.0));
+    let finite = select(normal, round(a * 0x1p24) * 0x1p-24, (a < 0x1p-14));
+    let magnitude = select(finite, wyn_inf_f32(), (a >= 65520.0));
     return f16(select(wyn_copysign_f32(magnitude, x), x, wyn_isnan_f32(x)));
 }
 

@@ -14,6 +14,11 @@ fn wyn_is_finite_f32(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f800000u;
 }
 
+// Mesa 26 drops the builtin where its operand may be a constant -inf.
+fn wyn_abs_f32(x: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(x) & 0x7fffffffu);
+}
+
 fn wyn_copysign_f32(x: f32, like: f32) -> f32 {
     return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(like) & 0x80000000u));
 }
@@ -23,12 +28,23 @@ fn wyn_two_to_f32(n: i32) -> f32 {
     return bitcast<f32>((n + 127i) << 23u);
 }
 
-// m and e, where a positive finite x is m * 2^e and 1 <= m < 2.
-fn wyn_frexp_f32(x: f32) -> vec2<f32> {
+// m and e, where a positive finite x is m * 2^e and least <= m < 2 * least, given as bits.
+fn wyn_split_f32(x: f32, least: i32) -> vec2<f32> {
     let raw = bitcast<i32>(x);
     // A subnormal's bits count multiples of 2^-149.
     let bits = select(raw, bitcast<i32>(f32(raw)) - (149i << 23u), (raw < 0x800000i));
-    return vec2(bitcast<f32>((bits & 0x7fffffi) | 0x3f800000i), f32((bits >> 23u) - 127i));
+    let above = bits - least;
+    return vec2(bitcast<f32>((above & 0x7fffffi) + least), f32(above >> 23u));
+}
+
+fn wyn_frexp_f32(x: f32) -> vec2<f32> {
+    return wyn_split_f32(x, 0x3f800000i);
+}
+
+// ln(m) and e, where m is as near to 1 as it can be.
+fn wyn_log_parts_f32(x: f32) -> vec2<f32> {
+    let parts = wyn_split_f32(x, 0x3f3504f3i);
+    return vec2(wyn_log1p_series_f32(wyn_settle_f32(parts.x - 1.0)), parts.y);
 }
 
 // Both halves are exact, so there is one rounding. Some drivers' own conversion has two.

@@ -10,11 +10,15 @@ const wyn_half_pi_f64 =
 
 // Scaled into the range of f32, to be tested by bits. `max` stops a driver from regrouping.
 fn wyn_is_finite_f64(x: f64) -> bool {
-    return wyn_is_finite_f32(f32(max(abs(x), 1.0) * 0x1p-900)) & !wyn_isnan_f64(x);
+    return wyn_is_finite_f32(f32(max(wyn_abs_f64(x), 1.0) * 0x1p-900)) & !wyn_isnan_f64(x);
+}
+
+fn wyn_abs_f64(x: f64) -> f64 {
+    return select(x, -x, wyn_is_negative_f64(x));
 }
 
 fn wyn_copysign_f64(x: f64, like: f64) -> f64 {
-    return abs(x) * f64(wyn_copysign_f32(1.0, f32(like)));
+    return wyn_abs_f64(x) * f64(wyn_copysign_f32(1.0, f32(like)));
 }
 
 // 2^n, for n from -1022 to 1023.
@@ -43,6 +47,14 @@ fn wyn_frexp_f64(x: f64) -> vec2<f64> {
     return select(vec2(m, parts.y + f64(e)), vec2(2.0 * m, parts.y + f64(e - 1i)), (m < 1.0));
 }
 
+// ln(m) and e, where a positive finite x is m * 2^e and m is as near to 1 as it can be.
+fn wyn_log_parts_f64(x: f64) -> vec2<f64> {
+    let parts = wyn_frexp_f64(x);
+    let is_high = parts.x > 1.4142135623730951;
+    let f = wyn_settle_f64(select(parts.x, 0.5 * parts.x, is_high) - 1.0);
+    return vec2(wyn_log1p_series_f64(f), select(parts.y, parts.y + 1.0, is_high));
+}
+
 fn wyn_from_u64_f64(a: vec2<u32>) -> f64 {
     return f64(a.y) * 0x1p32 + f64(a.x);
 }
@@ -59,7 +71,7 @@ fn wyn_from_bits_f64(bits: vec2<u32>) -> f64 {
 
 // Every NaN gives the same bits.
 fn wyn_to_bits_f64(x: f64) -> vec2<u32> {
-    let parts = wyn_frexp_f64(abs(x));
+    let parts = wyn_frexp_f64(wyn_abs_f64(x));
     let field = i32(parts.y) + 1023i;
     // A normal number's leading 1 carries into the exponent's field.
     let m = wyn_to_u64_f64(parts.x * wyn_two_to_f64(min(field + 51i, 52i)));
@@ -71,7 +83,7 @@ fn wyn_to_bits_f64(x: f64) -> vec2<u32> {
 }
 
 fn wyn_trunc_f64(x: f64) -> f64 {
-    return wyn_copysign_f64(floor(abs(x)), x);
+    return wyn_copysign_f64(floor(wyn_abs_f64(x)), x);
 }
 
 fn wyn_round_f64(x: f64) -> f64 {
@@ -102,8 +114,8 @@ fn wyn_exp2_f64(x: f64) -> f64 {
 }
 
 fn wyn_tanh_f64(x: f64) -> f64 {
-    let t = wyn_expm1_f64(2.0 * abs(x));
-    return wyn_copysign_f64(select(t / (t + 2.0), 1.0, (abs(x) > 20.0)), x);
+    let t = wyn_expm1_f64(2.0 * wyn_abs_f64(x));
+    return wyn_copysign_f64(select(t / (t + 2.0), 1.0, (wyn_abs_f64(x) > 20.0)), x);
 }
 
 // The binary fraction of 1/2π, after a word of zeros.

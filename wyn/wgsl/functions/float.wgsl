@@ -27,7 +27,7 @@ fn wyn_settle_T(x: T) -> T {
     return min(x, wyn_largest_T);
 }
 
-// `magnitude`, with the sign that a * b has, or else NaN. Drivers mishandle a product or quotient
+// `magnitude`, with the sign that a * b has, or else NaN. Drivers mishandle arithmetic
 // with a constant zero or infinity, so these spell them out.
 fn wyn_extreme_product_T(magnitude: f32, a: T, b: T, is_defined: bool) -> T {
     let sign = (bitcast<u32>(f32(a)) ^ bitcast<u32>(f32(b))) & 0x80000000u;
@@ -39,11 +39,11 @@ fn wyn_times_zero_T(x: T, like: T) -> T {
 }
 
 fn wyn_times_inf_T(x: T, like: T) -> T {
-    return wyn_extreme_product_T(wyn_inf_f32(), x, like, (abs(x) > 0.0));
+    return wyn_extreme_product_T(wyn_inf_f32(), x, like, (wyn_abs_T(x) > 0.0));
 }
 
 fn wyn_zero_over_T(zero: T, x: T) -> T {
-    return wyn_extreme_product_T(0.0, zero, x, (abs(x) > 0.0));
+    return wyn_extreme_product_T(0.0, zero, x, (wyn_abs_T(x) > 0.0));
 }
 
 fn wyn_sign_T(x: T) -> T {
@@ -67,7 +67,7 @@ fn wyn_ldexp_T(x: T, n: i32) -> T {
     let total = clamp(n, -3i * wyn_max_exponent_T + 3i, 3i * wyn_max_exponent_T - 3i);
     let first = clamp(total, 1i - wyn_max_exponent_T, wyn_max_exponent_T);
     let second = clamp(total - first, 1i - wyn_max_exponent_T, wyn_max_exponent_T);
-    let once = wyn_settle_T(abs(x) * wyn_two_to_T(total - first - second));
+    let once = wyn_settle_T(wyn_abs_T(x) * wyn_two_to_T(total - first - second));
     let twice = wyn_settle_T(once * wyn_two_to_T(second));
     return select(x, wyn_copysign_T(twice * wyn_two_to_T(first), x), wyn_is_finite_T(x));
 }
@@ -78,11 +78,11 @@ fn wyn_rem_T(a: T, b: T) -> T {
     if !wyn_is_finite_T(a) | wyn_isnan_T(b) | (b == 0.0) {
         return wyn_nan_T();
     }
-    if abs(a) < abs(b) {
+    if wyn_abs_T(a) < wyn_abs_T(b) {
         return a;
     }
-    let dividend = wyn_frexp_T(abs(a));
-    let divisor = wyn_frexp_T(abs(b));
+    let dividend = wyn_frexp_T(wyn_abs_T(a));
+    let divisor = wyn_frexp_T(wyn_abs_T(b));
     let half = wyn_two_to_T(wyn_half_precision_T);
     let high = floor(divisor.x * half) / half;
     let low = wyn_settle_T(divisor.x - high);
@@ -109,12 +109,12 @@ fn wyn_mod_T(a: T, b: T) -> T {
 
 // Scaling by a power of two keeps the squares in range and rounds nothing.
 fn wyn_hypot_T(a: T, b: T) -> T {
-    let big = max(abs(a), abs(b));
+    let big = max(wyn_abs_T(a), wyn_abs_T(b));
     let limit = wyn_two_to_T(wyn_max_exponent_T / 3i);
     let reach = wyn_max_exponent_T * 3i / 4i;
     let n = select(select(0i, reach, (big * limit < 1.0)), -reach, (big > limit));
-    let x = wyn_settle_T(abs(a) * wyn_two_to_T(n));
-    let y = wyn_settle_T(abs(b) * wyn_two_to_T(n));
+    let x = wyn_settle_T(wyn_abs_T(a) * wyn_two_to_T(n));
+    let y = wyn_settle_T(wyn_abs_T(b) * wyn_two_to_T(n));
     let scaled = sqrt(x * x + y * y) * wyn_two_to_T(-n);
     let finite = select(scaled, wyn_nan_T(), wyn_isnan_T(a) | wyn_isnan_T(b));
     return select(finite, wyn_inf_T(), wyn_isinf_T(a) | wyn_isinf_T(b));
@@ -137,7 +137,7 @@ fn wyn_to_u64_T(x: T) -> vec2<u32> {
 }
 
 fn wyn_to_i64_T(x: T) -> vec2<u32> {
-    let magnitude = wyn_to_u64_T(abs(x));
+    let magnitude = wyn_to_u64_T(wyn_abs_T(x));
     let positive = select(magnitude, vec2(4294967295u, 2147483647u), (x >= 0x1p63));
     let negative = select(wyn_neg_u64(magnitude), vec2(0u, 2147483648u), (x <= -0x1p63));
     return select(positive, negative, (x < 0.0));

@@ -28,14 +28,10 @@ fn wyn_atan_series_f32(x: f32) -> f32 {
 
 // ln(1 + x) for 1 + x between 1/√2 and √2
 fn wyn_log1p_series_f32(x: f32) -> f32 {
-    var p = -0.07902744 * x + 0.12622319;
-    p = p * x - 0.12998183;
-    p = p * x + 0.14214496;
-    p = p * x - 0.16641282;
-    p = p * x + 0.20001045;
-    p = p * x - 0.25000307;
-    p = p * x + 0.3333333;
-    return x + x * x * (x * p - 0.5);
+    let z = x * x; // in pairs of terms, which need not wait for each other
+    let high = (-0.07902744 * x + 0.12622319) * z + (-0.12998183 * x + 0.14214496);
+    let low = (-0.16641282 * x + 0.20001045) * z + (-0.25000307 * x + 0.3333333);
+    return x + z * (x * (high * (z * z) + low) - 0.5);
 }
 
 // e^x - 1 for |x| <= 1/2

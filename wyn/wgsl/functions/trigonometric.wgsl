@@ -3,8 +3,8 @@
 // r and k, where x = r + k * π/2 and |r| is at most about π/4. Only k modulo 4 is meant.
 // π/2 is taken off in parts, of which all but the last are short enough to multiply exactly.
 fn wyn_reduce_angle_T(x: T) -> vec2<T> {
-    if abs(x) >= wyn_large_angle_T {
-        let far = wyn_reduce_large_angle_T(min(abs(x), wyn_largest_T));
+    if wyn_abs_T(x) >= wyn_large_angle_T {
+        let far = wyn_reduce_large_angle_T(min(wyn_abs_T(x), wyn_largest_T));
         return select(far, -far, (x < 0.0));
     }
     let k = floor(x * 0.6366197723675814 + 0.5);
@@ -40,13 +40,13 @@ fn wyn_tan_T(x: T) -> T {
 
 // The angle within the first octant, mirrored into the right one.
 fn wyn_atan2_T(y: T, x: T) -> T {
-    let low = min(abs(x), abs(y));
-    let high = max(abs(x), abs(y));
+    let low = min(wyn_abs_T(x), wyn_abs_T(y));
+    let high = max(wyn_abs_T(x), wyn_abs_T(y));
     let slope = select(select(low / high, 1.0, low == high), 0.0, high == 0.0);
     let is_steep = slope > 0.41421356237309503;
     let series = wyn_atan_series_T(select(slope, (slope - 1.0) / (slope + 1.0), is_steep));
     let octant = select(series, series + 0.7853981633974483, is_steep);
-    let quadrant = select(octant, 1.5707963267948966 - octant, (abs(y) > abs(x)));
+    let quadrant = select(octant, 1.5707963267948966 - octant, (wyn_abs_T(y) > wyn_abs_T(x)));
     let angle = select(quadrant, 3.141592653589793 - quadrant, wyn_is_negative_T(x));
     return select(wyn_copysign_T(angle, y), wyn_nan_T(), wyn_isnan_T(x) | wyn_isnan_T(y));
 }
