@@ -65,7 +65,7 @@ def test_a_lost_device_is_an_error_and_the_next_call_recovers(run):
             assert list(program.add(xs, 1)) == [2, 3, 4]
             with pytest.raises(wyn.DeviceError, match="lost"):
                 np.asarray(old)
-        program.add(wyn.to_device(xs), 1)
+        program.offset(wyn.to_device(xs), 1)
         device.session().device.destroy()
         with pytest.raises(wyn.DeviceError, match="lost"):
             wyn.synchronize()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wyn.runtime.interrupts import Interrupts
+from wyn.runtime.native import finishes_soon
 from wyn.runtime.pool import Block
 
 STORAGE_USAGE = "STORAGE|COPY_SRC|COPY_DST"
@@ -128,14 +129,16 @@ class Commands:
 
     def wait(self) -> None:
         """Wait for all that has been submitted."""
-        if self.completed < self.submitted:
+        if self.completed < self.submitted and not finishes_soon(self.device):
             self._await(self.queue.on_submitted_work_done_async(), None)
-            self.completed = self.submitted
+        self.completed = self.submitted
 
     @contextmanager
     def mapped(self, buffer: Any, mode: str, size: int) -> Iterator[Any]:
         """Wait for the submitted commands that use `buffer`, and map its first `size` bytes."""
-        self._await(buffer.map_async(mode, 0, size), buffer)
+        self._unfinished = buffer.map_async(mode, 0, size), buffer
+        finishes_soon(self.device)
+        self._await(*self._unfinished)
         try:
             yield buffer
         finally:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import signal
 import threading
 from collections.abc import Callable
+from importlib import import_module
 from types import FrameType
 from typing import Any
+
+# The functions of `signal` wrap these, and take ten times as long to convert handlers to enums.
+signal = import_module("_signal")
 
 
 class Interrupts:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from wyn.errors import Location
 from wyn.runtime.executor import Executable, Kernel, Run
+from wyn.runtime.native import tick_seconds
 from wyn.runtime.pool import Block
 from wyn.runtime.values import Arguments
 
@@ -110,14 +111,7 @@ class _StampedRun(_TimedRun):
             self.commands.encoder().resolve_query_set(self._queries, 0, count, self._ticks, 0)
             (data,) = self.session.faults.fetch([(self._ticks, 8 * count)])
             ticks = np.frombuffer(data, np.int64)
-            seconds = np.maximum(ticks[1::2] - ticks[::2], 0) * _tick_seconds(self.commands.queue)
+            seconds = np.maximum(ticks[1::2] - ticks[::2], 0) * tick_seconds(self.commands.queue)
             for kernel, elapsed in zip(self._unresolved, seconds.tolist(), strict=True):
                 self.seconds[kernel] += elapsed
             self._unresolved.clear()
-
-
-def _tick_seconds(queue: Any) -> float:
-    """Native timestamps count ticks, whose length wgpu's Python API does not give."""
-    from wgpu.backends.wgpu_native import _ffi
-
-    return float(_ffi.lib.wgpuQueueGetTimestampPeriod(queue._internal)) * 1e-9
