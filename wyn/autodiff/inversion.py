@@ -1,0 +1,306 @@
+"""Inverts a contribution's indices: given an element of the adjoint, which points add to it?
+
+A plan is a list of steps. Each either lists the candidates for one axis, or tests an index whose
+axes are all known. Candidates may be too many, since a later step tests them, but never too few.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from wyn.autodiff.arrays import divide_up, sum_over, when
+from wyn.autodiff.contributions import Axis, Bindings, Contribution
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import Atoms, Prim
+from wyn.mir.values import ONE, ZERO, Atom, Const, i32
+
+_LARGEST_DIVISOR = 16  # an index `i / c` has c candidates
+
+
+@dataclass(frozen=True, slots=True)
+class Slope:
+    """How much an index grows with an axis: `factor`, times `scale` if there is one."""
+
+    factor: int
+    scale: Atom | None = None
+
+    @property
+    def is_unit(self) -> bool:
+        return self.scale is None and abs(self.factor) == 1
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """An `atom` that is linear in an `axis`."""
+
+    atom: Atom
+    axis: Axis
+    slope: Slope
+
+
+@dataclass(frozen=True, slots=True)
+class Equal:
+    """The index in dimension `dim` has no unknown axis."""
+
+    dim: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """The index is `c + i` or `c - i`: one candidate, which needs no test."""
+
+    dim: int
+    line: Line
+
+
+@dataclass(frozen=True, slots=True)
+class Stride:
+    """The index is `c + s * i`, perhaps plus or minus a `window` axis that is solved next."""
+
+    dim: int
+    line: Line
+    window: Line | None
+
+
+@dataclass(frozen=True, slots=True)
+class Wrap:
+    """The index is a shift, modulo `modulus`."""
+
+    dim: int
+    line: Line
+    modulus: Atom
+
+
+@dataclass(frozen=True, slots=True)
+class Clamp:
+    """The index is a shift, held between two limits. One of them may be missing."""
+
+    dim: int
+    line: Line
+    low: Atom | None = None
+    high: Atom | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """The index is a shift, divided by a constant."""
+
+    dim: int
+    line: Line
+    divisor: int
+
+
+Solve = Shift | Stride | Wrap | Clamp | Repeat
+Step = Equal | Solve
+
+
+def invert(contribution: Contribution) -> list[Step] | None:
+    """The plan, or None if an index depends on data or is otherwise too hard."""
+    solver = _Solver(contribution)
+    steps: list[Step] = []
+    open_dims = list(range(len(contribution.indices)))
+    while open_dims:
+        options = [step for dim in open_dims if (step := solver.step(dim)) is not None]
+        if not options:
+            return None
+        step = min(options, key=lambda s: not isinstance(s, Equal | Shift))
+        steps.append(step)
+        if isinstance(step, Equal | Shift):
+            open_dims.remove(step.dim)
+        if not isinstance(step, Equal):
+            del solver.unknown[step.line.axis.index]
+    return steps
+
+
+class _Solver:
+    def __init__(self, contribution: Contribution) -> None:
+        self._indices = contribution.indices
+        self._dependence = contribution.dependence()
+        self._prims: dict[Atom, Prim] = {
+            s.results[0]: s.op for s in contribution.statements if isinstance(s.op, Prim)
+        }
+        self.unknown: dict[Atom, Axis] = {axis.index: axis for axis in contribution.axes}
+
+    def _is_known(self, atom: Atom) -> bool:
+        return self._dependence.of([atom]).isdisjoint(self.unknown)
+
+    def step(self, dim: int) -> Step | None:
+        index = self._indices[dim]
+        match self._lines(index):
+            case []:
+                return Equal(dim)
+            case [line]:
+                return Shift(dim, line) if line.slope.is_unit else Stride(dim, line, None)
+            case [line, window] if window.slope.is_unit:
+                return Stride(dim, line, window)
+            case [window, line] if window.slope.is_unit:
+                return Stride(dim, line, window)
+        match self._prims.get(index):
+            case Prim("mod" | "rem", (shifted, modulus)) if self._is_known(modulus):
+                inner = self._shift(shifted)
+                return None if inner is None else Wrap(dim, inner, modulus)
+            case Prim("div", (shifted, Const(value=by))) if 0 < by <= _LARGEST_DIVISOR:
+                inner = self._shift(shifted)
+                return None if inner is None else Repeat(dim, inner, by)
+        return self._clamp(dim, index)
+
+    def _clamp(self, dim: int, atom: Atom) -> Clamp | None:
+        if (line := self._shift(atom)) is not None:
+            return Clamp(dim, line)
+        prim = self._prims.get(atom)
+        if prim is None or prim.name not in ("min", "max"):
+            return None
+        for inner, limit in _both_ways(prim.args):
+            if self._is_known(limit) and (found := self._clamp(dim, inner)) is not None:
+                if prim.name == "max":
+                    return replace(found, low=limit) if found.low is None else None
+                return replace(found, high=limit) if found.high is None else None
+        return None
+
+    def _shift(self, atom: Atom) -> Line | None:
+        lines = self._lines(atom)
+        return lines[0] if lines and len(lines) == 1 and lines[0].slope.is_unit else None
+
+    def _lines(self, atom: Atom) -> list[Line] | None:
+        slopes = self._slopes(atom)
+        if slopes is None:
+            return None
+        return [Line(atom, axis, slopes[i]) for i, axis in self.unknown.items() if i in slopes]
+
+    def _slopes(self, atom: Atom) -> dict[Atom, Slope] | None:
+        """The slope in each unknown axis, if `atom` is linear in them."""
+        if atom in self.unknown:
+            return {atom: Slope(1)}
+        if self._is_known(atom):
+            return {}
+        match self._prims.get(atom):
+            case Prim("neg", (x,)):
+                return _times(self._slopes(x), i32(-1))
+            case Prim("add" | "sub" as name, (x, y)):
+                first, second = self._slopes(x), self._slopes(y)
+                second = _times(second, i32(-1)) if name == "sub" else second
+                if first is not None and second is not None and first.keys().isdisjoint(second):
+                    return first | second
+            case Prim("mul", args):
+                for x, multiplier in _both_ways(args):
+                    if self._is_known(multiplier):
+                        return _times(self._slopes(x), multiplier)
+        return None
+
+
+def _both_ways(pair: Atoms) -> Iterator[Atoms]:
+    yield from (pair, pair[::-1])
+
+
+def _times(slopes: dict[Atom, Slope] | None, by: Atom) -> dict[Atom, Slope] | None:
+    if slopes is None:
+        return None
+    if isinstance(by, Const):
+        return {axis: Slope(s.factor * by.value, s.scale) for axis, s in slopes.items()}
+    if any(slope.scale is not None for slope in slopes.values()):
+        return None
+    return {axis: Slope(slope.factor, by) for axis, slope in slopes.items()}
+
+
+def gather(b: Builder, contribution: Contribution, steps: list[Step], position: Atoms) -> Atom:
+    """Emit the sum of all that `contribution` adds at `position`."""
+    scalar = contribution.value.scalar
+
+    def follow(remaining: list[Step], bound: Bindings) -> Atom:
+        if not remaining:
+            return contribution.total(b, bound)
+        step, *rest = remaining
+        if isinstance(step, Equal):
+            (index,) = contribution.evaluate(b, bound, [contribution.indices[step.dim]])
+            hits = b.prim("eq", index, position[step.dim])
+            return when(b, hits, scalar, lambda: follow(rest, bound))
+        axis = step.line.axis
+        first, gap, count = _Candidates(b, contribution, bound).of(step, position[step.dim])
+
+        def candidate(number: Atom) -> Atom:
+            index = b.add(first, b.mul(number, gap))
+            exists = b.prim("in_range", index, axis.size)
+            return when(b, exists, scalar, lambda: follow(rest, {**bound, axis.index: index}))
+
+        return candidate(ZERO) if count is ONE else sum_over(b, b.size(count), scalar, candidate)
+
+    return follow(steps, {})
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidates:
+    b: Builder
+    contribution: Contribution
+    bound: Bindings
+
+    def of(self, step: Solve, target: Atom) -> tuple[Atom, Atom, Atom]:
+        """The first candidate, the gap between candidates, and their number."""
+        b, line = self.b, step.line
+        match step:
+            case Shift():
+                return self._solved(line, target), ONE, ONE
+            case Stride():
+                return self._stride(step, target)
+            case Wrap():
+                modulus = self._value(step.modulus)
+                period = b.prim(
+                    "max", modulus if modulus.is_natural else b.prim("abs", modulus), ONE
+                )
+                laps = ONE if modulus is line.axis.size else divide_up(b, line.axis.size, period)
+                return b.prim("mod", self._solved(line, target), period), period, laps
+            case Repeat(divisor=divisor):
+                first = self._solved(line, b.mul(target, i32(divisor)))
+                return first, i32(line.slope.factor), i32(divisor)
+            case Clamp():
+                return self._clamp(step, target)
+
+    def _value(self, atom: Atom) -> Atom:
+        """`atom`, with 0 for each unknown axis."""
+        origin: dict[Atom, Atom] = {axis.index: ZERO for axis in self.contribution.axes}
+        return self.contribution.evaluate(self.b, {**origin, **self.bound}, [atom])[0]
+
+    def _solved(self, line: Line, target: Atom) -> Atom:
+        offset = self._value(line.atom)
+        return self.b.sub(target, offset) if line.slope.factor > 0 else self.b.sub(offset, target)
+
+    def _clamp(self, step: Clamp, target: Atom) -> tuple[Atom, Atom, Atom]:
+        """At a limit, every index beyond the exact one is a candidate too."""
+        b, line = self.b, step.line
+        first = last = self._solved(line, target)
+        final = b.sub(line.axis.size, ONE)
+        reached = [
+            step.low and b.prim("le", target, self._value(step.low)),
+            step.high and b.prim("le", self._value(step.high), target),
+        ]
+        # Beyond a limit nothing lands, unless the limits cross.
+        limits = [self._value(limit) for limit in (step.low, step.high) if limit is not None]
+        is_limit = b.prim("or", b.prim("eq", target, limits[0]), b.prim("eq", target, limits[-1]))
+        at_start, at_end = reached[:: line.slope.factor]
+        if at_start is not None:
+            first = b.select(b.prim("and", at_start, is_limit), ZERO, first)
+        if at_end is not None:
+            last = b.select(b.prim("and", at_end, is_limit), final, last)
+        return first, ONE, b.add(b.sub(last, first), ONE)
+
+    def _stride(self, step: Stride, target: Atom) -> tuple[Atom, Atom, Atom]:
+        """The `i` for which `s * i` lies among `width` consecutive values from `low`."""
+        b, line, window = self.b, step.line, step.window
+        stride: Atom = i32(line.slope.factor)
+        if line.slope.scale is not None:
+            stride = b.mul(stride, self._value(line.slope.scale))
+        low = b.sub(target, self._value(line.atom))
+        width = ONE if window is None else window.axis.size
+        if window is not None and window.slope.factor > 0:
+            low = b.sub(low, b.sub(width, ONE))
+        is_negative = b.prim("lt", stride, ZERO)
+        low = b.select(is_negative, b.sub(b.sub(ONE, width), low), low)
+        step_size = b.prim("max", b.select(is_negative, b.prim("neg", stride), stride), ONE)
+        first = b.prim("max", divide_up(b, low, step_size), ZERO)
+        if stride is width:
+            return first, ONE, ONE
+        count = (
+            ONE if width is ONE else b.prim("min", divide_up(b, width, step_size), line.axis.size)
+        )
+        is_flat = b.prim("eq", stride, ZERO)
+        return b.select(is_flat, ZERO, first), ONE, b.select(is_flat, line.axis.size, count)

@@ -1,0 +1,151 @@
+"""Turns the contributions to an array into its adjoint.
+
+Axes that the indices do not use are summed first; that is what makes a contraction. Indices that
+can be inverted then give one map, which gathers. Only the others give a scatter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+from wyn.autodiff.arrays import LABEL, addition, all_of, tabulate, when, within
+from wyn.autodiff.contributions import Bindings, Contribution
+from wyn.autodiff.inversion import Equal, Shift, Step, gather, invert
+from wyn.autodiff.points import points_of
+from wyn.autodiff.views import read
+from wyn.mir.builder import Builder, as_array
+from wyn.mir.nodes import Atoms, Output, Scatter
+from wyn.mir.values import Atom, Shape, Var, i32
+
+
+def assemble(
+    b: Builder,
+    shape: Shape,
+    wholes: Sequence[Atom],
+    contributions: Sequence[Contribution],
+    *,
+    in_place: bool,
+) -> Atom:
+    """The sum of some whole arrays and some contributions, of which there is at least one.
+
+    With `in_place`, a contribution to a part of the array costs only as much as that part.
+    """
+    arrays, gathered = list(wholes), list[tuple[Contribution, list[Step]]]()
+    local: list[tuple[Contribution, list[Step] | None]] = []
+    for contribution in contributions:
+        steps = invert(contribution)
+        if steps is None or (in_place and not _covers(steps, shape)):
+            local.append((contribution, steps))
+        elif _is_permutation(contribution, shape):
+            arrays.append(_whole(b, contribution))
+        else:
+            gathered.append(_with_sums_done(b, contribution, steps))
+    if arrays or gathered:
+        adjoint = _sum(b, shape, arrays, gathered)
+    else:
+        adjoint = b.zeros(contributions[0].value.scalar, shape)
+    # Everything is read before anything is written, so that the writes can be in place.
+    ready = [(c, steps) if steps is None else (_compacted(b, c), steps) for c, steps in local]
+    for contribution, steps in ready:
+        adjoint = _add_in_place(b, adjoint, contribution, steps)
+    return adjoint
+
+
+def _covers(steps: list[Step], shape: Shape) -> bool:
+    """Whether there are evidently as many points as elements, so that gathering wastes nothing."""
+    sizes = {step.dim: step.line.axis.size for step in steps if not isinstance(step, Equal)}
+    return all(sizes.get(dim) is size for dim, size in enumerate(shape))
+
+
+def _is_permutation(contribution: Contribution, shape: Shape) -> bool:
+    sizes: Bindings = {axis.index: axis.size for axis in contribution.axes}
+    indices = contribution.indices
+    return len(set(indices)) == len(indices) and tuple(map(sizes.get, indices)) == shape
+
+
+def _ordered_region(contribution: Contribution) -> Contribution:
+    """Its region, with the axes in the order of the dimensions that they index."""
+    region = contribution.region()
+    dependence = region.dependence()
+    dims = [dependence.of([index]) for index in region.indices]
+    axes = sorted(region.axes, key=lambda a: next(k for k, d in enumerate(dims) if a.index in d))
+    return replace(region, axes=tuple(axes))
+
+
+def _whole(b: Builder, contribution: Contribution) -> Atom:
+    # The operands of a sum get equal contributions, and should share one array.
+    key = (LABEL, contribution.indices, contribution.value, contribution.guards, contribution.axes)
+    known = b.recall(key)
+    if known is None:
+        b.site = contribution.site
+        known = (contribution.tabulated(b, _ordered_region(contribution)),)
+        b.remember(key, known)
+    return known[0]
+
+
+def _compacted(b: Builder, contribution: Contribution) -> Contribution:
+    """An equal contribution that only reads an array, with no axis to sum and no guard."""
+    b.site = contribution.site
+    region = _ordered_region(contribution)
+    return region.holding(contribution.tabulated(b, region))
+
+
+def _with_sums_done(
+    b: Builder, contribution: Contribution, steps: list[Step]
+) -> tuple[Contribution, list[Step]]:
+    """Give a contraction a nest of its own, which no guard interrupts."""
+    used = len(contribution.region().axes)
+    if used == len(contribution.axes) or used > len(contribution.indices):
+        return contribution, steps
+    return _compacted(b, contribution), steps
+
+
+def _sum(
+    b: Builder, shape: Shape, arrays: list[Atom], gathered: list[tuple[Contribution, list[Step]]]
+) -> Atom:
+    if len(arrays) == 1 and not gathered:
+        return b.reshape(arrays[0], shape)
+
+    def element(at: Atoms) -> Atom:
+        terms = [read(b, array, *at) for array in arrays]
+        terms += [gather(b, contribution, steps, at) for contribution, steps in gathered]
+        return reduce(b.add, terms)
+
+    return tabulate(b, shape, element)
+
+
+def _add_in_place(
+    b: Builder, adjoint: Atom, contribution: Contribution, steps: list[Step] | None
+) -> Atom:
+    b.site = contribution.site
+    if contribution.axes:
+        is_unique = steps is not None and all(isinstance(step, Equal | Shift) for step in steps)
+        return _scatter(b, adjoint, contribution, is_unique)
+    at = contribution.evaluate(b, {}, contribution.indices)
+
+    def added() -> list[Atom]:
+        return [b.update(adjoint, at, b.add(b.index(adjoint, *at), contribution.total(b, {})))]
+
+    # A read that never happened may have had any index.
+    return b.if_(within(b, at, adjoint.shape), added, lambda: [adjoint])[0]
+
+
+def _scatter(b: Builder, adjoint: Atom, contribution: Contribution, is_unique: bool) -> Atom:
+    dependence = contribution.dependence()
+    used = dependence.of(contribution.indices)
+    count, point = points_of(b, contribution, used)
+    guards = [guard for guard in contribution.guards if dependence.of([guard]) <= used]
+    rest = replace(contribution, guards=tuple(g for g in contribution.guards if g not in guards))
+    operator = addition(b, adjoint.scalar)
+
+    def body(number: Var) -> list[Output]:
+        bound = point(number)
+        first, *others = contribution.evaluate(b, bound, contribution.indices)
+        holds = all_of(b, contribution.evaluate(b, bound, guards))
+        value = when(b, holds, adjoint.scalar, lambda: rest.total(b, bound))
+        at = (b.select(holds, first, i32(-1)), *others)
+        return [Scatter((value,), at, (as_array(adjoint),), operator, is_unique)]
+
+    return b.par(count, body, LABEL)[0]

@@ -1,0 +1,187 @@
+"""Reverse mode: run a block forward, then visit its statements backward.
+
+The backward code of a nested block runs that block forward again first. Only loops keep a tape.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from wyn.autodiff.adjoints import Adjoints, split_guard
+from wyn.autodiff.arrays import tabulate, zeros_like
+from wyn.autodiff.checks import keep_checks
+from wyn.autodiff.contributions import Contribution
+from wyn.autodiff.in_place import versions_in
+from wyn.autodiff.levels import Level, backward_if
+from wyn.autodiff.partials import PARTIALS, scaled
+from wyn.autodiff.reverse_loop import reverse_loop
+from wyn.autodiff.reverse_par import reverse_par
+from wyn.autodiff.tape import LogReader, Tape, record
+from wyn.autodiff.views import COPY, read
+from wyn.errors import InternalError
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import (
+    Atoms,
+    Block,
+    CustomVjp,
+    If,
+    Index,
+    Literal,
+    Loop,
+    Par,
+    Prim,
+    Reshape,
+    Statement,
+    Update,
+)
+from wyn.mir.values import Atom, Var, const, i32
+
+Seeds = Sequence[Atom | None]
+"""A cotangent for each of several values. None stands for zero."""
+
+_UNEQUAL_COTANGENT = "the result has size {}, but its cotangent has size {}"
+
+
+def pull_back(
+    b: Builder,
+    body: Block,
+    active: set[Atom],
+    primals: Atoms,
+    cotangents: Atoms,
+    *,
+    is_value_used: bool,
+) -> list[Atom]:
+    """Emit `body(*primals)`. Returns its results, and then the adjoints of `primals`."""
+    sweep = Sweep(b, active, versions_in(body))
+    sweep.forward(body, primals)
+    values = sweep.atoms(body.results)
+    pairs = zip(cotangents, values, strict=True)
+    sweep.backward(body, [b.coerce(seed, v.shape, _UNEQUAL_COTANGENT) for seed, v in pairs])
+    adjoints = list(map(sweep.adjoint_or_zeros, body.params))
+    keep_checks(sweep, body, [*adjoints, *values] if is_value_used else adjoints)
+    return [*values, *adjoints]
+
+
+class Sweep(LogReader):
+    """`env` holds the forward values, and `adjoints` the additions made in the current block."""
+
+    def __init__(self, b: Builder, active: set[Atom], in_place: set[Atom]) -> None:
+        super().__init__(b)
+        self.active, self.in_place = active, in_place
+        self.adjoints = Adjoints(b)
+        self.levels: list[Level] = []
+        self._tapes: dict[Statement, Tape] = {}
+
+    @contextmanager
+    def nested(self, *levels: Level) -> Iterator[Adjoints]:
+        """Collect additions apart from those made so far."""
+        outer = self.adjoints, self.levels
+        self.adjoints, self.levels = Adjoints(self.b), [*self.levels, *levels]
+        yield self.adjoints
+        self.adjoints, self.levels = outer
+
+    def add(self, olds: Sequence[Atom], seeds: Seeds) -> None:
+        for old, seed in zip(olds, seeds, strict=True):
+            if seed is not None and old in self.active:
+                self.adjoints.add(old, self.b.reshape(seed, self.atom(old).shape))
+
+    def adjoint(self, old: Atom) -> Atom | None:
+        """The finished adjoint of a variable, which may be asked for once."""
+        return self.adjoints.take(old, self.atom(old).shape, in_place=old in self.in_place)
+
+    def adjoint_or_zeros(self, old: Atom) -> Atom:
+        return self.adjoint(old) or zeros_like(self.b, self.atom(old))
+
+    def forward(
+        self, block: Block, args: Sequence[Atom], known: Mapping[Atom, Atom] | None = None
+    ) -> None:
+        """Emit a block, taping its loops. `known` has values that need not be computed again."""
+        b, site = self.b, self.b.site
+        self.bind(block.params, args, block.sizes)
+        for statement in block.statements:
+            if isinstance(statement.op, Loop) and not self.active.isdisjoint(statement.results):
+                b.site = statement.site
+                self._tapes[statement] = record(self, statement, statement.op)
+                continue
+            self.statement(statement)
+            for result in statement.results if known and not statement.sizes else ():
+                if known and result in known:
+                    self.env[result] = b.reshape(known[result], self.atom(result).shape)
+        b.site = site
+
+    def backward(self, block: Block, seeds: Seeds) -> None:
+        """Pull the results' cotangents back through a block that has just been run forward."""
+        site = self.b.site
+        self.add(block.results, seeds)
+        for statement in reversed(block.statements):
+            if any(result in self.adjoints for result in statement.results):
+                self.b.site = statement.site
+                self._reverse(statement)
+        self.b.site = site
+
+    def pull(self, block: Block, args: Sequence[Atom], seeds: Seeds) -> list[Atom | None]:
+        """Run a block both ways, and return the adjoints of its parameters."""
+        self.forward(block, args)
+        self.backward(block, seeds)
+        return list(map(self.adjoint, block.params))
+
+    def _reverse(self, statement: Statement) -> None:
+        b, result = self.b, statement.results[0]
+        match statement.op:
+            case Prim() as prim:
+                self._prim(prim, result)
+            case Index(array, indices) if result.shape:
+                self.adjoints.forward_to(array, self.atoms(indices), result)
+            case Index(array, indices):
+                part = Contribution(self.atoms(indices), self.adjoint_or_zeros(result), b.site)
+                self.adjoints.contribute(array, part)
+            case Reshape(array, shape) if len(shape) == len(array.shape):
+                self.adjoints.forward_to(array, (), result)
+            case Reshape(array):
+                self.add([array], [self.adjoint(result)])
+            case Literal(elements):
+                whole = self.adjoint_or_zeros(result)
+                self.add(elements, [read(b, whole, i32(k)) for k in range(len(elements))])
+            case Update() as update:
+                self._update(update, self.adjoint_or_zeros(result))
+            case If(condition, then, otherwise):
+                seeds = list(map(self.adjoint, statement.results))
+                bodies = [partial(self._branch, block, seeds) for block in (then, otherwise)]
+                backward_if(self, self.atom(condition), bodies)
+            case Loop() as loop:
+                reverse_loop(self, statement, loop, self._tapes.pop(statement))
+            case Par() as par:
+                reverse_par(self, statement, par)
+            case CustomVjp() as custom:
+                self._custom(custom, list(map(self.adjoint_or_zeros, statement.results)))
+            case op:
+                raise InternalError(f"no reverse rule for {type(op).__name__}")
+
+    def _prim(self, prim: Prim, result: Var) -> None:
+        b = self.b
+        guard, seed = split_guard(b, self.adjoint_or_zeros(result))
+        for k, arg in enumerate(prim.args):
+            if arg in self.active and PARTIALS[prim.name][k] is not None:
+                term = scaled(b, prim.name, k, seed, self.atom(result), self.atoms(prim.args))
+                term = b.select(guard, b.convert(term, arg.scalar), const(arg.scalar, 0))
+                self.adjoints.add(arg, term)
+
+    def _update(self, update: Update, after: Atom) -> None:
+        b, at = self.b, self.atoms(update.indices)
+        # A copy, since a view of the row would keep `after` from being cleared in place.
+        part = tabulate(b, after.shape[len(at) :], lambda rest: b.index(after, *at, *rest), COPY)
+        self.add([update.value], [part])
+        if update.array in self.active:
+            self.add([update.array], [b.update(after, at, zeros_like(b, part))])
+
+    def _branch(self, block: Block, seeds: Seeds) -> None:
+        self.pull(block, [], seeds)
+
+    def _custom(self, custom: CustomVjp, seeds: list[Atom]) -> None:
+        args = self.atoms(custom.args)
+        if not self.active.isdisjoint(custom.args):
+            self.add(custom.args, self.inline(custom.back, [*args, *seeds]))
+        if not self.active.isdisjoint(custom.body.results):  # through what the body captures
+            self.pull(custom.body, args, seeds)

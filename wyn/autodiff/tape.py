@@ -1,0 +1,203 @@
+"""Runs a loop forward, and keeps what its backward sweep may want.
+
+The tape has every step's incoming carries, and *logs* of values from inside the body. It is
+generous, since dead code removal drops whatever the backward sweep turns out not to read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from wyn.autodiff.arrays import fresh_index
+from wyn.autodiff.in_place import versions
+from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import Block, If, Index, Loop, Par, Reduce, Statement
+from wyn.mir.rewriter import Rewriter
+from wyn.mir.sizes import fresh_size
+from wyn.mir.values import Atom, Const, Var
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """Every value of one variable, by the indices of the iterations around it."""
+
+    array: Atom
+    path: tuple[Var, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tape:
+    carries: Sequence[Atom]  # keys of `stacked`
+    stacked: Stacked
+    logs: dict[Var, Log]
+
+
+class LogReader(Rewriter):
+    """A rewriter that reads logged values instead of computing them."""
+
+    def __init__(self, b: Builder) -> None:
+        super().__init__(b)
+        self.logs: dict[Var, Log] = {}
+
+    def rewrite(self, statement: Statement) -> Sequence[Atom]:
+        if not statement.results or statement.results[0] not in self.logs:
+            return super().rewrite(statement)
+        logs = [self.logs[result] for result in statement.results]
+        return [self.b.index(log.array, *self.atoms(log.path)) for log in logs]
+
+
+def record(copier: LogReader, statement: Statement, loop: Loop) -> Tape:
+    """Emit a counted loop with its tape, and bind its results."""
+    wanted = {*_reads_in_place(loop), *_costly(loop)}
+    recorder = _Recorder(copier, {s for s in wanted if s.results[0] not in copier.logs})
+    return recorder.loop(statement, loop, keeps_carries=True)
+
+
+def loose_carries(
+    copier: Rewriter, loop: Loop, positions: Iterable[int]
+) -> tuple[list[Var], list[Var]]:
+    """Parameters like some of a loop's carries, and the implicit sizes that they bind."""
+    olds = [loop.carries[k] for k in positions]
+    varying = [size for old in olds for size in old.shape if size in loop.body.sizes]
+    implicit: dict[Atom, Var] = {size: fresh_size() for size in varying}
+    carries = [
+        Var(old.scalar, tuple(implicit.get(s) or copier.atom(s) for s in old.shape), old.name)
+        for old in olds
+    ]
+    return carries, list(implicit.values())
+
+
+def _has_fixed_shape(statement: Statement, loop: Loop) -> bool:
+    return all(size.depth < loop.index.depth for var in statement.results for size in var.shape)
+
+
+def _costly(loop: Loop) -> Iterator[Statement]:
+    """The body's reductions, and its maps of them, if they are no larger than a carry."""
+    if loop.hints.checkpoint is not None:
+        return
+    rank = max((len(carry.shape) for carry in loop.carries), default=0)
+    for statement in loop.body.statements:
+        if isinstance(statement.op, Par) and _has_fixed_shape(statement, loop):
+            ops = [statement.op, *(inner.op for inner in statement.op.body.walk())]
+            reduces = any(
+                isinstance(out, Reduce) for op in ops if isinstance(op, Par) for out in op.outputs
+            )
+            if reduces and all(len(result.shape) <= rank for result in statement.results):
+                yield statement
+
+
+def _reads_in_place(loop: Loop) -> Iterator[Statement]:
+    """The reads of each carry that is updated in place, if they are fewer than its elements."""
+    for k, carry in enumerate(loop.carries):
+        if arrays := versions(loop, k):
+            reads = list(_reads(loop.body, arrays, 0))
+            if all(rank < len(carry.shape) and _has_fixed_shape(s, loop) for s, rank in reads):
+                yield from (statement for statement, _ in reads)
+
+
+_SHORT = 8  # an iteration of at most this constant length counts as straight-line code
+_UNLOGGABLE = 1 << 16
+
+
+def _reads(block: Block, arrays: set[Atom], rank: int) -> Iterator[tuple[Statement, int]]:
+    """Each read, with the number of long axes that its log has for one step."""
+    for statement in block.statements:
+        op = statement.op
+        if isinstance(op, Index) and op.array in arrays:
+            yield statement, rank + len(statement.results[0].shape)
+        for inner in op.blocks():
+            if isinstance(op, If):
+                added = 0
+            elif isinstance(op, Par | Loop) and inner is op.body and (n := _count(op)) is not None:
+                added = 0 if isinstance(n, Const) and n.value <= _SHORT else 1
+            else:
+                added = _UNLOGGABLE
+            yield from _reads(inner, arrays, rank + added)
+
+
+def _count(op: Par | Loop) -> Atom | None:
+    return op.size if isinstance(op, Par) else op.count
+
+
+class _Recorder:
+    """Copies code, and passes the results of the `wanted` statements out through every level."""
+
+    def __init__(self, copier: LogReader, wanted: set[Statement]) -> None:
+        self._copier, self._wanted = copier, wanted
+
+    def _holds_wanted(self, statement: Statement) -> bool:
+        inner = (s for block in statement.op.blocks() for s in block.walk())
+        return bool(self._wanted) and not self._wanted.isdisjoint(inner)
+
+    def _block(
+        self, old: Block, params: Sequence[Var], sizes: Sequence[Var] = ()
+    ) -> tuple[Block, dict[Var, Log]]:
+        """A loose copy of a block, and its logs."""
+        copier, b, logs = self._copier, self._copier.b, dict[Var, Log]()
+
+        def build() -> Sequence[Atom]:
+            copier.bind(old.params, params, old.sizes)
+            for statement in old.statements:
+                if statement in self._wanted:
+                    copier.statement(statement)
+                    logs.update((var, Log(copier.atom(var))) for var in statement.results)
+                if self._holds_wanted(statement):
+                    b.site = statement.site
+                    logs.update(self._nested(statement))
+                elif statement not in self._wanted:
+                    copier.statement(statement)
+            return copier.atoms(old.results)
+
+        return b.block(params, build, sizes), logs
+
+    def _nested(self, statement: Statement) -> dict[Var, Log]:
+        match statement.op:
+            case Loop() as loop:
+                return self.loop(statement, loop, keeps_carries=False).logs
+            case If() as branch:
+                return self._if(statement, branch)
+        assert isinstance(statement.op, Par)
+        if statement not in self._wanted:
+            self._copier.statement(statement)
+        return self._par(statement.op)
+
+    def _par(self, par: Par) -> dict[Var, Log]:
+        size = self._copier.atom(par.size)
+        block, logs = self._block(par.body, [fresh_index(size)])
+        body = Block(block.params, block.statements, ())
+        stacked = stack_map(self._copier.b, size, body, [log.array for log in logs.values()])
+        return _stacked_logs(logs, par.index, stacked)
+
+    def _if(self, statement: Statement, branch: If) -> dict[Var, Log]:
+        copier = self._copier
+        (first, ours), (second, theirs) = (self._block(block, []) for block in branch.blocks())
+        pairs: list[tuple[Atom | None, Atom | None]] = [
+            *zip(first.results, second.results, strict=True),
+            *((log.array, None) for log in ours.values()),
+            *((None, log.array) for log in theirs.values()),
+        ]
+        values = merge_branches(copier.b, copier.atom(branch.condition), [first, second], pairs)
+        n = len(statement.results)
+        copier.bind(statement.results, values[:n], statement.sizes)
+        logs = zip((ours | theirs).items(), values[n:], strict=True)
+        return {var: Log(array, log.path) for (var, log), array in logs}
+
+    def loop(self, statement: Statement, loop: Loop, *, keeps_carries: bool) -> Tape:
+        assert loop.count is not None
+        copier, b, n = self._copier, self._copier.b, len(loop.inits)
+        head = LoopHead(copier.atom(loop.count), copier.atoms(loop.inits), loop.reverse, loop.hints)
+        carries, sizes = loose_carries(copier, loop, range(n))
+        block, logs = self._block(loop.body, [fresh_index(head.count), *carries], sizes)
+        outputs = block.results[n:]
+        kept = [*carries, *block.sizes] if keeps_carries else []
+        body = Block(block.params, block.statements, block.results[:n], block.sizes)
+        stacked = stack_loop(b, head, body, [*outputs, *kept, *(x.array for x in logs.values())])
+        results = [*stacked.results, *(stacked.arrays[row] for row in outputs)]
+        copier.bind(statement.results, results, statement.sizes)
+        return Tape(carries, stacked, _stacked_logs(logs, loop.index, stacked))
+
+
+def _stacked_logs(logs: dict[Var, Log], index: Var, stacked: Stacked) -> dict[Var, Log]:
+    return {var: Log(stacked.arrays[log.array], (index, *log.path)) for var, log in logs.items()}
