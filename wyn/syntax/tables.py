@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict
 
+from wyn import settings
+
 _STARTS = ["program", "expression"]
 
 
@@ -44,13 +46,8 @@ def load_tables() -> Tables:
 
 
 def _cache_path(grammar: str) -> Path | None:
-    chosen = os.environ.get("WYN_CACHE")
-    if chosen == "off":
-        return None
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    if not (chosen or os.path.isabs(home)):
-        return None
-    return Path(chosen or os.path.join(home, "wyn"), f"parser-{_digest(grammar.encode())}.json")
+    directory = settings.cache_directory()
+    return directory and directory / f"parser-{_digest(grammar.encode())}.json"
 
 
 def _digest(data: bytes) -> str:

@@ -1,0 +1,5 @@
+"""Specialization: evaluates the core language onto the MIR builder.
+
+Types, function values and the structure of data exist only at compile time. What is left for run
+time is the work on scalars and arrays of scalars.
+"""

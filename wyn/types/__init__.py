@@ -1,0 +1,1 @@
+"""Type checking: from the syntax tree to the typed core language."""
