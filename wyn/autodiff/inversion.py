@@ -175,6 +175,8 @@ class _Solver:
         if self._is_known(atom):
             return {}
         match self._prims.get(atom):
+            case Prim("convert", (x,)) if x.scalar is atom.scalar:
+                return self._slopes(x)
             case Prim("neg", (x,)):
                 return _times(self._slopes(x), i32(-1))
             case Prim("add" | "sub" as name, (x, y)):

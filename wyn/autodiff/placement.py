@@ -6,14 +6,15 @@ can be inverted then give one map, which gathers. Only the others give a scatter
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
 from wyn.autodiff.arrays import LABEL, addition, all_of, tabulate, when, within
 from wyn.autodiff.contributions import Bindings, Contribution
-from wyn.autodiff.inversion import Equal, Shift, Step, gather, invert
+from wyn.autodiff.inversion import Equal, Shift, Step, gather
 from wyn.autodiff.points import points_of
+from wyn.autodiff.splitting import invertible_pieces
 from wyn.autodiff.views import read
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Atoms, Output, Scatter
@@ -34,8 +35,7 @@ def assemble(
     """
     arrays, gathered = list(wholes), list[tuple[Contribution, list[Step]]]()
     local: list[tuple[Contribution, list[Step] | None]] = []
-    for contribution in contributions:
-        steps = invert(contribution)
+    for contribution, steps in _inverted(b, contributions):
         if steps is None or (in_place and not _covers(steps, shape)):
             local.append((contribution, steps))
         elif _is_permutation(contribution, shape):
@@ -51,6 +51,14 @@ def assemble(
     for contribution, steps in ready:
         adjoint = _add_in_place(b, adjoint, contribution, steps)
     return adjoint
+
+
+def _inverted(
+    b: Builder, contributions: Sequence[Contribution]
+) -> Iterator[tuple[Contribution, list[Step] | None]]:
+    for contribution in contributions:
+        pieces = invertible_pieces(b, contribution)
+        yield from [(contribution, None)] if pieces is None else pieces
 
 
 def _covers(steps: list[Step], shape: Shape) -> bool:

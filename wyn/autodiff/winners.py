@@ -6,19 +6,20 @@ one output, and emits an equivalent.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from wyn.autodiff.arrays import all_of, scalar_operator, tabulate, within
+from wyn.autodiff.arrays import LABEL, all_of, fold, scalar_operator, tabulate
 from wyn.autodiff.operators import component_kind
 from wyn.autodiff.slices import copy_slice
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Atoms, Output, Par, Reduce, Scatter
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import Atom, Var, i32
+from wyn.mir.values import Atom, Const, Shape, Var, i32
 
 _NOBODY = i32(-1)
 _LAST = i32(2**31 - 1)
+_FEW = 16
 
 
 def _ties(b: Builder, x: Atom, y: Atom) -> Atom:
@@ -93,22 +94,37 @@ def uncontested_scatter(copier: Rewriter, par: Par) -> list[Atom]:
     """A scatter in which only the last of duplicates writes, so value and gradient agree."""
     b, (output,) = copier.b, par.outputs
     assert isinstance(output, Scatter)
-    size, destinations = copier.atom(par.size), copier.atoms(output.destinations)
-    places = destinations[0].shape[: len(output.indices)]
-    unclaimed, latest = as_array(b.full(places, _NOBODY)), scalar_operator(b, "max", _NOBODY)
+    size, arrays = copier.atom(par.size), tuple(map(as_array, copier.atoms(output.destinations)))
+    places = arrays[0].shape[: len(output.indices)]
 
-    def claim(index: Var) -> list[Output]:
-        at = copy_slice(copier, par.body, [index], output.indices)
-        return [Scatter((index,), at, (unclaimed,), latest)]
+    def indices_at(index: Atom) -> Atoms:
+        return copy_slice(copier, par.body, [index], output.indices)
 
-    (winners,) = b.par(size, claim, par.label)
+    last_writer = _last_writer(b, size, places, indices_at)
 
     def write(index: Var) -> list[Output]:
         copier.inline(par.body, [index])
-        at = copier.atoms(output.indices)
-        wins = all_of(b, [within(b, at, places), b.prim("eq", b.index(winners, *at), index)])
-        at = (b.select(wins, at[0], _NOBODY), *at[1:])
-        arrays = tuple(map(as_array, destinations))
-        return [Scatter(copier.atoms(output.values), at, arrays, unique=True)]
+        values, at = copier.atoms(output.values), copier.atoms(output.indices)
+        first = b.select(b.prim("eq", last_writer(at), index), at[0], _NOBODY)
+        return [Scatter(values, (first, *at[1:]), arrays, unique=True)]
 
     return b.par(size, write, par.label)
+
+
+def _last_writer(
+    b: Builder, size: Atom, places: Shape, indices_at: Callable[[Atom], Atoms]
+) -> Callable[[Atoms], Atom]:
+    """Emits the last index that writes to a place. A few are searched, and many get a table."""
+
+    def search(at: Atoms) -> Atom:
+        def rival(index: Var) -> Atom:
+            matches = [b.prim("eq", x, y) for x, y in zip(indices_at(index), at, strict=True)]
+            return b.select(all_of(b, matches), index, _NOBODY)
+
+        return fold(b, scalar_operator(b, "max", _NOBODY), size, rival)
+
+    if isinstance(size, Const) and size.value <= _FEW:
+        return search
+    unclaimed, latest = as_array(b.full(places, _NOBODY)), scalar_operator(b, "max", _NOBODY)
+    (table,) = b.par(size, lambda i: [Scatter((i,), indices_at(i), (unclaimed,), latest)], LABEL)
+    return lambda at: b.index(table, *at)

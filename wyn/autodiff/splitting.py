@@ -1,0 +1,95 @@
+"""Splits a contribution whose indices cannot be inverted as they stand into ones that can."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from wyn.autodiff.arrays import divide_up, fresh_index
+from wyn.autodiff.contributions import Axis, Contribution
+from wyn.autodiff.inversion import Step, invert
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import Prim, Statement
+from wyn.mir.sizes import needed_for
+from wyn.mir.values import ONE, Atom, Var
+from wyn.scalars import BOOL, I32
+
+_MOST_SPLITS = 3  # each may double the pieces
+
+Piece = tuple[Contribution, list[Step]]
+
+
+def invertible_pieces(b: Builder, part: Contribution, splits: int = 0) -> list[Piece] | None:
+    """Contributions that add up to `part`, each with its inversion; or None."""
+    if (steps := invert(part)) is not None:
+        return [(part, steps)]
+    halves = _split(b, part) if splits < _MOST_SPLITS else None
+    if halves is None:
+        return None
+    pieces = []
+    for half in halves:
+        if (found := invertible_pieces(b, half, splits + 1)) is None:
+            return None
+        pieces += found
+    return pieces
+
+
+def _split(b: Builder, part: Contribution) -> list[Contribution] | None:
+    dependence, free = part.dependence(), part.free()
+    axes: dict[Atom, Axis] = {axis.index: axis for axis in part.axes if axis.extent is None}
+    for statement in needed_for(part.statements, part.indices):
+        match statement.op:
+            case Prim("select", (condition, x, y)) if dependence.of([condition]):
+                return _cases(part, statement, condition, x, y)
+            case Prim("div" | "mod" | "quot" | "rem", (index, width)) if index in axes:
+                if width.is_natural and (width in free or not isinstance(width, Var)):
+                    return [_in_rows(b, part, axes[index], width)]
+    return None
+
+
+def _prim(part: Contribution, result: Var, name: str, *args: Atom) -> Statement:
+    return Statement(Prim(name, args), (result,), part.site)
+
+
+def _with_values(part: Contribution, values: dict[Statement, Atom]) -> Contribution:
+    """`part`, with the results of some statements given outright."""
+    statements = [
+        _prim(part, s.results[0], "convert", values[s]) if s in values else s
+        for s in part.statements
+    ]
+    return replace(part, statements=tuple(statements))
+
+
+def _cases(
+    part: Contribution, choice: Statement, condition: Atom, x: Atom, y: Atom
+) -> list[Contribution]:
+    """One contribution for each side of a `select`."""
+    negated = Var(BOOL)
+    first, second = _with_values(part, {choice: x}), _with_values(part, {choice: y})
+    statements = (*second.statements, _prim(part, negated, "not", condition))
+    return [
+        replace(first, guards=(*part.guards, condition)),
+        replace(second, guards=(*part.guards, negated), statements=statements),
+    ]
+
+
+def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contribution:
+    """Replace an axis `i` by two, which are `i / width` and `i % width`."""
+    height = b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
+    row, column = Axis(fresh_index(height), height), Axis(fresh_index(width), width)
+    values: dict[Statement, Atom] = {}
+    for statement in part.statements:
+        op = statement.op
+        if isinstance(op, Prim) and op.args == (axis.index, width):
+            if op.name in ("div", "quot"):
+                values[statement] = row.index
+            elif op.name in ("mod", "rem"):
+                values[statement] = column.index
+    start, exists = Var(I32), Var(BOOL)
+    statements = (
+        _prim(part, start, "mul", row.index, width),
+        _prim(part, axis.index, "add", start, column.index),
+        _prim(part, exists, "lt", axis.index, axis.size),
+        *_with_values(part, values).statements,
+    )
+    axes = [new for old in part.axes for new in ((row, column) if old is axis else (old,))]
+    return replace(part, axes=tuple(axes), guards=(*part.guards, exists), statements=statements)
