@@ -1,0 +1,119 @@
+"""The Hypothesis strategy for whole programs and their inputs."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import hypothesis
+from hypothesis import strategies as st
+
+import fuzzing.rules  # noqa: F401  (fills the table of rules)
+from fuzzing import goals
+from fuzzing.cases import PARAMETERS, PRIMALS, Case, Inputs
+from fuzzing.goals import I32, REAL, Array, Goal, Product
+from fuzzing.scope import Chooser, Draft, Scope
+
+T = TypeVar("T")
+
+_COMMON = Path(__file__).with_name("common.wyn").read_text().strip()
+_SMALL = (5, 4, 3, 1, 0, 2, 9)
+_MEDIUM = (257, 255, 256, 65, 33)
+_LARGE = (1025, 4097, 20_011, 65_537)
+_SHAPES = {
+    _MEDIUM: ((17, 15), (2, 257), (257, 2), (33, 9)),
+    _LARGE: ((1, 20_011), (20_011, 1), (3, 5001), (5001, 3), (130, 131), (1025, 5)),
+}
+
+
+@st.composite
+def cases(draw: st.DrawFn) -> Case:
+    chooser = Chooser(draw)
+    sizes, nesting = chooser.pick([(_LARGE, 0), (_SMALL, 4), (_MEDIUM, 1), (_LARGE, 0)])
+    kind = chooser.pick(["exact", "exact", "derivatives", "derivatives", "any", "failing"])
+    draft = Draft(
+        chooser,
+        is_small=sizes is _SMALL,
+        has_reals=kind in ("derivatives", "any"),
+        may_fail_anywhere=kind == "failing" and chooser.pick([False, True]),
+    )
+    s = Scope(draft, chooser.pick([3, 4, 4, 5]), nesting)
+    for name, (_, goal) in PARAMETERS.items():
+        if goals.is_exact(goal) or (draft.has_reals and name in PRIMALS):
+            s = s.knowing(name, goal)
+    body, result = _derivatives(s) if kind == "derivatives" else _values(s, kind == "failing")
+    return Case(
+        "\n\n".join([_COMMON, *(helper.definition for helper in draft.helpers), body]),
+        goals.spelled(result),
+        (_inputs(s, _SMALL), _inputs(s, _SMALL), _inputs(s, sizes), _inputs(s, sizes)),
+        has_derivatives=kind == "derivatives",
+        errors_are_live=not draft.may_fail_anywhere,
+    )
+
+
+def _inputs(s: Scope, sizes: tuple[int, ...]) -> Inputs:
+    shape = s.pick(*_SHAPES[sizes]) if sizes in _SHAPES else (s.pick(*sizes), s.pick(*sizes))
+    return Inputs(s.pick(*sizes), s.pick(*sizes, *_SMALL), *shape, seed=s.pick(*range(99)))
+
+
+def _values(s: Scope, should_fail: bool) -> tuple[str, Goal]:
+    """Some bindings, and results that share them."""
+    lines = []
+    for _ in range(s.pick(1, 0, 2)):
+        let, _name, s = s.let(s.any_type())
+        lines.append(let)
+    types = [s.any_type() for _ in range(s.pick(1, 2))]
+    results = [s.of(each) for each in types]
+    if should_fail:
+        risk = s.pick("xs[x % 6]", "100 / (x % 29)", "assert(x != 7, x)", "sum(iota(x % 31 - 1))")
+        results.append(s.pick("{}", "cumsum({})").format(f"map(|x| {risk}, {s.of(Array(I32))})"))
+        types.append(Array(I32))
+    if len(types) == 1:
+        return "\n  ".join([*lines, *results]), types[0]
+    return "\n  ".join([*lines, f"({', '.join(results)})"]), Product(tuple(types))
+
+
+def _derivatives(s: Scope) -> tuple[str, Goal]:
+    result = s.pick_type(Array(REAL), Array(REAL), Array(Array(REAL)), REAL)
+    let, _, inner = s.let(s.pick(Array(REAL), s.any_type()))
+    primals, tangents = ", ".join(PRIMALS), ", ".join(f"d_{name}" for name in PRIMALS)
+    declared = Product(tuple(PARAMETERS[name][1] for name in PRIMALS))
+    lines = [
+        f"let f = |({primals}): {goals.spelled(declared)}|\n    {let}\n    {inner.of(result)}",
+        f"let (y, dy) = jvp2(f, ({primals}), ({tangents}))",
+        "let seed = tree_map(|x| cos(3.0 * x + 1.0), y)",
+        f"in (y, dy, seed, vjp(f, ({primals}), seed))",
+    ]
+    return "\n  ".join(lines), Product((result, result, result, declared))
+
+
+def distinct_cases(seed: int) -> Iterator[Case]:
+    """An endless stream, with no program twice."""
+    seeds, seen = random.Random(seed), set()
+    while True:
+        for case in draw_many(cases(), 20, seeds.getrandbits(64)):
+            if (digest := hash(case.source)) not in seen:
+                seen.add(digest)
+                yield case
+
+
+def draw_many(strategy: st.SearchStrategy[T], count: int, seed: int) -> list[T]:
+    """The same seed gives the same examples."""
+    drawn: list[T] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count + 1,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        database=None,
+        deadline=None,
+    )
+    @hypothesis.given(strategy)
+    def collect(example: T) -> None:
+        drawn.append(example)
+
+    collect()
+    return drawn[1:]  # the first is the same for every seed
