@@ -12,3 +12,11 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WYN_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--both-families",
+        action="store_true",
+        help="run every case in tests/programs in both kernel families, not in one or the other",
+    )

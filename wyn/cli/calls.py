@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from wyn.cli.data.columns import Leaves, to_argument
+from wyn.cli.data.columns import Leaves, to_argument, with_counted_units
 from wyn.cli.data.files import INPUT_SUFFIXES, read_file
 from wyn.cli.data.fitting import fit
 from wyn.cli.data.literals import parse_value
@@ -16,7 +17,7 @@ from wyn.cli.data.text import decode
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.errors import ArgumentError, Note
 from wyn.program import Backend, Entry, load, load_compiled
-from wyn.signature import Type, format_signature, format_type
+from wyn.signature import Signature, Type, format_signature, format_type
 from wyn.source import Source
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -61,11 +62,19 @@ def read_arguments(entry: Entry, options: Namespace) -> list[Any]:
     values = []
     for (name, type_), word in zip(parameters, words, strict=True):
         try:
-            values.append(to_argument(type_, _read(word, name, type_, decimal)))
+            values.append(to_argument(with_counted_units(type_), _read(word, name, type_, decimal)))
         except ArgumentError as error:
             error.notes.append(Note(f"the parameter is `{name}: {format_type(type_)}`"))
             raise
     return values
+
+
+def counting_units(entry: Entry) -> Entry:
+    """The entry that takes what `read_arguments` gives."""
+    parameters = tuple((name, with_counted_units(t)) for name, t in entry.signature.parameters)
+    twin = copy.copy(entry)
+    twin.signature = Signature(parameters, with_counted_units(entry.signature.result))
+    return twin
 
 
 def _read(word: str, name: str, type_: Type, decimal: str | None) -> Leaves:

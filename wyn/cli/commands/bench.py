@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from wyn.cli.calls import add_call_options, load_entry, read_arguments
+from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
 from wyn.cli.data.columns import split
 from wyn.cli.options import wrong_call
 from wyn.program import Entry
@@ -33,6 +33,7 @@ def main(options: Namespace) -> int:
         raise wrong_call("--runs must be at least 1")
     entry = load_entry(options, "gpu")
     arguments = read_arguments(entry, options)
+    entry = counting_units(entry)
     device.session()  # Opening the device is no part of the first call.
     if not options.transfer:
         arguments = _on_device(entry, arguments)

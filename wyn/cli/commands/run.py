@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from wyn.cli.calls import add_call_options, load_entry, read_arguments
+from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
 from wyn.cli.data.columns import Leaves, from_result
 from wyn.cli.data.files import OUTPUT_SUFFIXES, writer_for
 from wyn.cli.data.printing import Notation, format_value
@@ -53,4 +53,6 @@ def main(options: Namespace) -> int:
 
 
 def _result(entry: Entry, options: Namespace) -> Leaves:
-    return from_result(entry.signature.result, entry(*read_arguments(entry, options)))
+    arguments = read_arguments(entry, options)
+    entry = counting_units(entry)
+    return from_result(entry.signature.result, entry(*arguments))

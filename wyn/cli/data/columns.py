@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wyn.runtime.values import bind, from_leaves
-from wyn.scalars import Scalar
+from wyn.scalars import BOOL, Scalar
 from wyn.signature import Array, Leaf, Matrix, Record, Signature, Size, Tuple, Type, Vector, leaves
 
 Leaves: TypeAlias = list[NDArray[Any]]
@@ -26,6 +26,23 @@ def to_argument(type_: Type, arrays: Leaves) -> Any:
 def from_result(type_: Type, value: Any) -> Leaves:
     signature = Signature((("result", type_),), type_)
     return [np.asarray(leaf) for leaf in bind(signature, [value], {}).leaves]
+
+
+def with_counted_units(type_: Type, in_array: bool = False) -> Type:
+    """The type with `bool`, which has the same leaf, for each `()` in an array.
+
+    The Python API gives an array of tuples as a tuple of arrays, so `[]()` would lose its length.
+    """
+    match type_:
+        case Tuple(()) | Record(()) if in_array:
+            return BOOL
+        case Array(size, element):
+            return Array(size, with_counted_units(element, True))
+        case Tuple(items):
+            return Tuple(tuple(with_counted_units(item, in_array) for item in items))
+        case Record(fields):
+            return Record(tuple((name, with_counted_units(t, in_array)) for name, t in fields))
+    return type_
 
 
 def is_plainly_empty(leaf: Leaf, array: NDArray[Any]) -> bool:

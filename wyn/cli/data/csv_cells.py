@@ -18,6 +18,11 @@ from wyn.scalars import BOOL, Scalar
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
+_PLAIN_FORMS = _FULL_WIDTH | {
+    ord("\N{MINUS SIGN}"): "-",
+    ord("\N{RIGHT SINGLE QUOTATION MARK}"): "'",
+}
 _GROUPING = {".": ",' ", ",": ".' "}
 
 
@@ -33,7 +38,7 @@ def clean(cell: str) -> str:
     """The cell without padding, typographic signs or invisible characters."""
     if not cell.isascii():
         visible = "".join(c for c in cell if unicodedata.category(c) != "Cf")
-        cell = re.sub(r"\s", " ", visible).replace("\u2212", "-").replace("\u2019", "'")
+        cell = re.sub(r"\s", " ", visible).translate(_PLAIN_FORMS)
     return cell.strip()
 
 
@@ -51,10 +56,10 @@ def decimal_mark(columns: Iterable[tuple[Sequence[str], Place]], usual: str | No
     proofs: dict[str, str] = {}
     doubts: dict[str, str] = {}
     for cells, place in columns:
-        if usual == "." and not any("," in cell for cell in cells) and "." in proofs:
+        if "." in proofs and "," not in "".join(cells):
             continue
         for position, cell in enumerate(cells):
-            if "." in cell or "," in cell:
+            if "," in cell or ("." in cell and "." not in proofs):
                 marks = [mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell)]
                 found, key = (proofs, marks[0]) if len(marks) == 1 else (doubts, cell[-4:-3])
                 if marks and key not in found:

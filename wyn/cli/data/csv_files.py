@@ -22,12 +22,14 @@ from wyn.cli.data.csv_cells import decimal_mark, is_value, read_column
 from wyn.cli.data.csv_rows import NO_SEPARATOR, Row, find_separator, read_rows
 from wyn.cli.data.fitting import Place
 from wyn.cli.data.printing import Notation, chunks, format_scalars
+from wyn.cli.data.text import locate
 from wyn.errors import ArgumentError
 from wyn.signature import Leaf, Type, leaves
 from wyn.source import Source
 
 # Neither a mistyped number nor a mark for a missing one may pass for a heading and be dropped.
 _NOT_A_HEADING = re.compile(r"[-+(.'$€£]*\d\S*( ?[%$€£])?|#?n/?a|null|none|-|\?|#\S+[!?]", re.I)
+_HAS_FRACTION = re.compile(r"(^|\s)[-+<>~]?\d+[.,]\d+(\s|$)")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -57,9 +59,9 @@ def read_csv(source: Source, named: list[tuple[str, Leaf]], decimal: str | None)
     separator = find_separator(source)
     rows = read_rows(source, separator)
     if not rows:
-        if _has_header(named) or not named[0][1].shape:
-            raise ArgumentError(f"{source.name} is empty")
-        return [np.empty((0,) * len(leaf.shape), leaf.scalar.dtype) for _, leaf in named]
+        raise ArgumentError(f"{source.name} is empty")
+    if separator == NO_SEPARATOR and (gap := re.search(r'(?m)^""$', source.text)):
+        raise ArgumentError(f"row {locate(source, gap.start()).line} of {source.name} is empty")
     if separator == "," and len(named) == 1 and len(named[0][1].shape) <= 1:
         whole_lines = read_rows(source, NO_SEPARATOR)
         if _commas_are_decimal(rows, whole_lines, decimal):
@@ -103,23 +105,25 @@ def _first_values(rows: list[Row]) -> int:
     for position, row in enumerate(rows):
         cells = [cell for cell in row.cells if cell]
         looks_like_data = [is_value(c) or bool(_NOT_A_HEADING.fullmatch(c)) for c in cells]
-        is_title = cells[0].startswith("# ") or len(row.cells) != width
+        is_title = _is_comment(row) or len(row.cells) != width
         if all(looks_like_data) if is_title else any(looks_like_data):
+            return position
+        follows_header = position > 0 and rows[position - 1].line == row.line - 1
+        if width == 1 and follows_header and not is_title and _HAS_FRACTION.search(cells[0]):
             return position
     return len(rows)
 
 
 def _by_position(table: _Table, parts: list[Leaf]) -> tuple[_Table, list[Sequence[int]]]:
     start = _first_values(table.rows)
-    header = table.rows[start - 1] if start else None
+    header = table.rows[start - 1] if start and not _is_comment(table.rows[start - 1]) else None
     rows = _without_comments(table.rows[start:])
-    if not rows and len(table.rows) > 1:
-        raise ArgumentError(f"{table.file} has no row of numbers")
+    if not rows:
+        if start > 1:
+            raise ArgumentError(f"{table.file} has no row of numbers")
+        return _Table(table.file, [], table.separator), [[]] * len(parts)
     table = _Table(table.file, rows, table.separator)
-    model = rows[0] if rows else header
-    assert model is not None
-    if header is not None and len(header.cells) > max(len(row.cells) for row in [model, *rows]):
-        model = header
+    model = header if header and all(len(r.cells) < len(header.cells) for r in rows) else rows[0]
     _check_widths(table, model)
     columns = range(_margin(table, header), len(model.cells))
     if len(parts) == 1 and (len(parts[0].shape) == 2 or (parts[0].shape and len(rows) == 1)):
@@ -145,8 +149,7 @@ def _by_position(table: _Table, parts: list[Leaf]) -> tuple[_Table, list[Sequenc
 
 def _margin(table: _Table, header: Row | None) -> int:
     """How many columns at the left are empty, or hold row numbers under no heading."""
-    rows = table.rows if header is None else table.rows or [header]
-    empty = min(len(list(takewhile(lambda cell: not cell, row.cells))) for row in rows)
+    empty = min(len(list(takewhile(lambda cell: not cell, row.cells))) for row in table.rows)
     if header is None or len(header.cells) <= empty + 1 or header.cells[empty]:
         return 0 if header and len(header.cells) > empty > 0 and header.cells[0] else empty
     numbers = [str(k) for k in range(len(table.rows) + 1)]
@@ -193,7 +196,11 @@ def _key(heading: str) -> str:
 def _without_comments(rows: list[Row], header: Row | None = None) -> list[Row]:
     """Under a header, a row of full width is data, whatever its first cell says."""
     width = len(header.cells) if header and len(header.cells) > 1 else math.inf
-    return [row for row in rows if len(row.cells) >= width or not row.cells[0].startswith("# ")]
+    return [row for row in rows if len(row.cells) >= width or not _is_comment(row)]
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].partition(" ")[0] == "#"
 
 
 def _check_widths(table: _Table, model: Row) -> None:
@@ -216,6 +223,8 @@ def format_csv(named: list[tuple[str, Leaf]], arrays: Leaves) -> Iterator[str]:
             for (name, _), array in zip(named, arrays, strict=True)
         )
         yield ",".join(headings) + "\n"
+    elif not arrays[0].size:  # A file with nothing in it is refused as a failed export.
+        yield "# empty\n"
     for rows in chunks(arrays):
         columns = [
             format_scalars(leaf.scalar, column, Notation.CSV)

@@ -61,6 +61,8 @@ def read_rows(source: Source, separator: str) -> list[Row]:
             cells = list(map(tidy, raw))
             while cells and not cells[-1]:
                 cells.pop()
+            if separator == " " and cells[:1] == ["#"]:  # The mark is no column of its own.
+                cells[:2] = [" ".join(cells[:2])]
             if cells:
                 rows.append(Row(line, cells))
             line = reader.line_num + 1

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from wyn.errors import ArgumentError
 from wyn.scalars import BOOL, Scalar
@@ -42,7 +42,7 @@ def _samples(path: Path) -> NDArray[Any]:
             is_grey = colour in (_GREY, _GREY_ALPHA)
             mode = ("L" if is_grey else "RGB") + "A" * image.has_transparency_data
             return np.atleast_3d(np.asarray(image.convert(mode)))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ArgumentError(f"{path} is not a PNG picture") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ArgumentError(f"cannot read the picture {path}: {error}") from None
@@ -52,15 +52,16 @@ def _open(data: bytes) -> ImageFile.ImageFile:
     return Image.open(io.BytesIO(data), formats=["PNG"])
 
 
-def _deep_samples(data: bytes, colour: int) -> NDArray[np.uint16]:
+def _deep_samples(data: bytes, colour: int) -> NDArray[Any]:
     """Pillow keeps only the high byte of 16-bit colour, so the bytes are asked for in turn."""
 
-    def decoded(layout: str) -> NDArray[np.uint16]:
+    def decoded(layout: str) -> NDArray[Any]:
         image = _open(data)
         image.tile = [tile._replace(args=layout) for tile in image.tile]
         return np.asarray(image).astype(np.uint16)
 
     image = _open(data)
+    samples: NDArray[Any]
     if colour == _GREY:
         samples = np.atleast_3d(np.asarray(image).astype(np.uint16))
     elif colour == _GREY_ALPHA:
@@ -95,13 +96,13 @@ def _with_channels(path: Path, samples: NDArray[Any], wanted: int) -> NDArray[An
 def _convert(path: Path, samples: NDArray[Any], scalar: Scalar) -> NDArray[Any]:
     white = np.iinfo(samples.dtype).max
     if scalar.is_float:
-        return (samples / white).astype(scalar.dtype)
+        return np.asarray(samples / white, scalar.dtype)
     if scalar is BOOL:
         _refuse(path, samples % white != 0, "is neither black nor white", "numbers")
     elif scalar.bits == 8 and white > 0xFF:
         _refuse(path, samples % 0x101 != 0, "needs 16 bits", "u16 or a float type")
         return samples // 0x101
-    return samples != 0 if scalar is BOOL else samples
+    return samples.astype(bool) if scalar is BOOL else samples
 
 
 def _refuse(path: Path, faulty: NDArray[np.bool], fault: str, remedy: str) -> None:

@@ -1,0 +1,144 @@
+"""NumPy files, JSON and pictures, in and out."""
+
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from wyn.cli.data.numpy_files import read_numpy
+
+GREY = np.array([[0, 51], [102, 255]], np.uint8)
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8", ">i2"])
+@pytest.mark.parametrize("order", "CF")
+def test_npy_in_any_layout(echo, dtype, order):
+    np.save("in.npy", np.array([[1, 2], [3, 4]], dtype, order=order))
+    assert echo("[][]f32", "in.npy") == "[[1.0, 2.0], [3.0, 4.0]]"
+
+
+def test_a_large_npy_is_mapped_and_may_be_its_own_output(echo):
+    np.save("big.npy", np.arange(1 << 19, dtype=np.int32))
+    assert isinstance(read_numpy(Path("big.npy"), [""])[0], np.memmap)
+    echo("[]i32", "big.npy", "-o", "big.npy")
+    assert np.array_equal(np.load("big.npy"), np.arange(1 << 19))
+
+
+@pytest.mark.parametrize("name, save", [("in.npy", np.save), ("in.npz", np.savez)])
+def test_nothing_is_unpickled(refusal, name, save):
+    save(name, np.array([1, "two"], object))
+    assert "pickled" in refusal("[]i32", name)
+
+
+@pytest.mark.parametrize("name, save", [("in.npy", np.save), ("in.npz", np.savez_compressed)])
+def test_a_file_cut_short_anywhere_is_refused(refusal, name, save):
+    save(name, np.arange(10))
+    data = Path(name).read_bytes()
+    for length in range(0, len(data), 17):
+        Path(name).write_bytes(data[:length])
+        assert name in refusal("[]i32", name)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".json", ".txt"])
+@pytest.mark.parametrize(
+    "type_, value",
+    [
+        ("u64", "18446744073709551615"),
+        ("[]{file: i32, p: (bool, vec2f32)}", "[{file = 1, p = (true, @[2.0, 3.0])}]"),
+        ("([]i32, [][]f32)", "([1, 2, 3], [[0.5]])"),
+    ],
+)
+def test_a_written_file_reads_back(echo, suffix, type_, value):
+    echo(type_, value, "-o", "out" + suffix)
+    assert echo(type_, "out" + suffix) == value
+
+
+def test_npz_keys_are_fields_or_positions(echo, refusal):
+    np.savez("in.npz", b=1, w=[2, 3])
+    assert echo("{w: []i32, b: f32}", "in.npz") == "{b = 1.0, w = [2, 3]}"
+    assert "holds `b`, `w`, but the parameter takes `c`" in refusal("{c: f32}", "in.npz")
+    np.savez("in.npz", 1, [2, 3])
+    assert echo("(i32, []i32)", "in.npz") == "(1, [2, 3])"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_in_any_encoding(echo, refusal, encoding):
+    Path("in.json").write_bytes('{\r\n  "a": [1, 2],\r\n}'.encode(encoding))
+    assert echo("{a: []i32}", "in.json") == "{a = [1, 2]}"
+    Path("in.json").write_bytes("[1,\r\n 2 3]".encode(encoding))
+    assert refusal("[]i32", "in.json").startswith("in.json:2:4: error:")
+
+
+def save_deep_png(samples, colour_type):
+    """Pillow writes no 16-bit colour."""
+
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    height, width = samples.shape[:2]
+    header = struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples))
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    Path("in.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "I;16"])
+def test_one_picture_in_every_mode(echo, mode):
+    deep = Image.fromarray(GREY.astype(np.uint16) * 257)
+    (deep if mode == "I;16" else Image.fromarray(GREY).convert(mode)).save("in.png")
+    assert echo("[][]u8", "in.png") == "[[0, 51], [102, 255]]"
+    assert echo("[][]f32", "in.png") == "[[0.0, 0.2], [0.4, 1.0]]"
+    assert echo("[][]vec4u8", "in.png").startswith("[[@[0, 0, 0, 255], @[51, 51, 51, 255]]")
+
+
+@pytest.mark.parametrize("channels, colour_type", [(1, 0), (2, 4), (3, 2), (4, 6)])
+def test_all_sixteen_bits_are_read(echo, refusal, channels, colour_type):
+    samples = np.random.default_rng(0).integers(0, 1 << 16, (3, 2, channels))
+    save_deep_png(samples, colour_type)
+    assert echo("[][][]u16", "in.png") == str(samples.tolist())
+    assert "needs 16 bits" in refusal("[][][]u8", "in.png")
+
+
+def test_colour_and_transparency_are_never_dropped(refusal):
+    Image.fromarray(np.array([[[9, 9, 9, 255], [1, 2, 3, 4]]], np.uint8)).save("in.png")
+    assert "row 0, column 1 of in.png is in colour" in refusal("[][]f32", "in.png")
+    assert "is not opaque" in refusal("[][]vec3f32", "in.png")
+    Path("in.png").write_bytes(Path("in.png").read_bytes()[:45])
+    assert "in.png" in refusal("[][]vec4f32", "in.png")
+
+
+@pytest.mark.parametrize(
+    "type_, value, samples",
+    [
+        ("[][]f32", "[[-1, 0.2, 7]]", [[0, 51, 255]]),
+        ("[][]bool", "[[true, false]]", [[255, 0]]),
+        ("[][]u16", "[[1, 60000]]", [[1, 60000]]),
+        ("[][]vec3i32", "[[@[1, 2, 3]]]", [[[1, 2, 3]]]),
+    ],
+)
+def test_pictures_are_written(echo, type_, value, samples):
+    echo(type_, value, "-o", "out.png")
+    assert np.asarray(Image.open("out.png")).tolist() == samples
+
+
+@pytest.mark.parametrize(
+    "type_, value, name",
+    [
+        ("[][]f32", "[[f32.nan]]", "out.png"),
+        ("[][]i32", "[[-1]]", "out.png"),
+        ("[]i32", "[1]", "out.png"),
+        ("([]i32, []i32)", "([1], [])", "out.csv"),
+        ("#a | #b", "#a", "out.npy"),
+        ("[]i32", "[0.5]", "out.npy"),
+    ],
+)
+def test_a_failure_leaves_the_old_output_and_nothing_else(refusal, type_, value, name):
+    Path(name).write_text("old")
+    refusal(type_, value, "-o", name)
+    assert Path(name).read_text() == "old"
+    assert {path.name for path in Path().iterdir()} == {name, "echo.wyn"}

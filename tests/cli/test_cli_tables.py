@@ -1,0 +1,129 @@
+"""CSV as people save it."""
+
+from pathlib import Path
+
+import pytest
+
+MATRIX = "[[1.5, -2.0], [1234.5, 4.0]]"
+ITEMS = "[]{id: i32, unit_price: f32}"
+
+
+def saved(text, encoding="utf-8"):
+    Path("in.csv").write_bytes(text.encode(encoding))
+    return "in.csv"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2\n1234.5,4",
+        "a,b\r\n1.5,-2\r\n1234.5,4\r\n",
+        "a,b\r1.5,-2\r1234.5,4\r",
+        "Report of 2024, final\nMade on,2024-01-02,by us\n\na,b\n1.5,-2\n\n,\n1234.5,4\n\n",
+        "a;b\n1,5;-2\n1234,5;4\n",
+        "1,5;-2\n1.234,5;4\n",
+        "1,5;\u22122\n1\u00a0234,5;4\n",
+        "sep=;\na;b\n1.5;-2\n1234.5;4\n",
+        '"1.5","-2"\n"1,234.5","4"\n',
+        '"1,5","-2"\n"1234,5","4"\n',
+        "\uff11\uff0e\uff15,-2\n1234.5,4\n",
+        "1.5\t-2\n1234.5\t4\n",
+        "# made by savetxt\n  1.5e+00 -2.0e+00\n  1.2345e+03  4.0e+00\n",
+        " 1.5 , -2 ,\n1234.5, 4,\n",
+        ",a,b\n0,1.5,-2\n1,1234.5,4\n",
+        ",a,b\n,1.5,-2\n,1234.5,4\n",
+    ],
+)
+def test_every_form_of_a_table_gives_the_same_matrix(echo, text):
+    assert echo("[][]f32", saved(text)) == MATRIX
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_every_encoding_gives_the_same_matrix(echo, encoding):
+    assert echo("[][]f32", saved("Größe,°C\n1.5,-2\n1234.5,4\n", encoding)) == MATRIX
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,unit_price\n1,2.5\n2,3\n",
+        "# id unit_price other\n1 2.5 7\n2 3 8\n",
+        "Prices, 2024\n\nUnit Price (EUR);Name;ID\n2,5;Tea, green;1\n3;Rice;2\n",
+        'name,id,unit_price\n"two\nlines",1,2.5\n,2.0,3\n',
+    ],
+)
+def test_named_columns_fill_records(echo, text):
+    assert echo(ITEMS, saved(text)) == "[{id = 1, unit_price = 2.5}, {id = 2, unit_price = 3.0}]"
+
+
+@pytest.mark.parametrize(
+    "type_, text, printed",
+    [
+        ("[]f32", "1,2,3", "[1.0, 2.0, 3.0]"),
+        ("[]f32", "x\n1\n2\n", "[1.0, 2.0]"),
+        ("[]f32", "x\n1,5\n2,25\n", "[1.5, 2.25]"),
+        ("[]f32", "1,5\n2\n", "[1.5, 2.0]"),
+        ("[]f32", "x\n", "[]"),
+        ("[]bool", "TRUE\nfalse\n1\n", "[true, false, true]"),
+        ("[]u64", "18446744073709551615\n1e3\n", "[18446744073709551615, 1000]"),
+        ("[](i32, vec2f32)", "1,2,3\n", "[(1, @[2.0, 3.0])]"),
+        ("{a: []i32, b: []f32}", "b,a\n1,2\n3,4\n", "{a = [2, 4], b = [1.0, 3.0]}"),
+        (ITEMS, "id,unit_price\n", "[]"),
+    ],
+)
+def test_the_type_directs_the_reading(echo, type_, text, printed):
+    assert echo(type_, saved(text)) == printed
+
+
+@pytest.mark.parametrize(
+    "type_, text, words",
+    [
+        ("[][]f32", "1,2\n\n3,x\n", "row 3, column 2 of in.csv is `x`"),
+        ("[][]f32", "1,x\n3,4\n", "row 1, column 2"),
+        ("[][]f32", "1,2\n3\n", "row 2, column 2 of in.csv is empty"),
+        ("[][]f32", "1\n2,3\n4,5\n", "row 2 of in.csv has 2 cells, but row 1 has 1"),
+        ("[][]f32", "1,2\n3,4\nTotal,6\n", "row 3, column 1"),
+        ("[][]f32", "1,5;2.5\n", "decimal marks are mixed"),
+        ("[][]f32", "1.234;2\n", "--decimal"),
+        ("[][]f32", '1,"2\n3,4\n', "row 1 of in.csv: a quotation mark"),
+        ("[]f32", "1,5\n2,5\n", "--decimal comma"),
+        ("[]f32", "", "in.csv is empty"),
+        ("[]f32", 'x\n1\n""\n2\n', "row 3 of in.csv is empty"),
+        ("[]f32", "x\nabout 1.5\n2\n", "row 2, column 1"),
+        ("[]f32", "N/A\n2\n", "row 1, column 1"),
+        ("[]f32", "1O\n2\n", "row 1, column 1"),
+        ("[]f32", "1\n1e999\n", "row 2, column 1"),
+        ("[]i8", "1\n300\n", "row 2, column 1 of in.csv is 300, which does not fit"),
+        ("[]i32", "1\n2.5\n", "row 2, column 1"),
+        (ITEMS, "1,2.5\n", "needs a header that names the column `id`"),
+        (ITEMS, "id,id,unit_price\n1,2,3\n", "two columns named `id`"),
+        (ITEMS, "id,unit_price\n1,2,5\n", "row 2 of in.csv has 3 cells"),
+        (ITEMS, "name,id,unit_price\nTea,1,2\nTotal,1,2\n", "row 3 of in.csv is a total"),
+        ("[][][]f32", "1\n", "cannot hold x"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_row(refusal, type_, text, words):
+    assert words in refusal(type_, saved(text))
+
+
+def test_the_decimal_option_settles_doubt(echo):
+    assert echo("[][]f32", saved("1.234;2\n"), "--decimal", "comma") == "[[1234.0, 2.0]]"
+    assert echo("[][]f32", saved("1.234;2\n"), "--decimal", "point") == "[[1.234, 2.0]]"
+    assert echo("[]f32", saved("1,5\n2,5\n"), "--decimal", "comma") == "[1.5, 2.5]"
+
+
+@pytest.mark.parametrize(
+    "type_, value, text",
+    [
+        ("f32", "2.5", "2.5\n"),
+        ("[](i32, vec2f32)", "[]", "# empty\n"),
+        ("[]f32", "[0.1, f32.nan]", "0.1\nnan\n"),
+        ("[][]i32", "[[1, 2], [3, 4]]", "1,2\n3,4\n"),
+        ("[](bool, f32)", "[(true, 1.234)]", "true,1.234\n"),
+        ("[]{m: f32, p: vec2i32}", "[{m = 0.5, p = @[1, 2]}]", "m,p.0,p.1\n0.5,1,2\n"),
+    ],
+)
+def test_a_written_table_reads_back(echo, type_, value, text):
+    echo(type_, value, "-o", "out.csv")
+    assert Path("out.csv").read_text() == text
+    assert echo(type_, "out.csv") == value
