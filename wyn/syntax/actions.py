@@ -278,10 +278,6 @@ def match(span: Span, subject: ast.Expr, *cases: ast.Case) -> ast.Node:
     return ast.Match(span, subject, cases)
 
 
-def lambda_(span: Span, parameters: tuple[ast.Pattern, ...], *rest: Any) -> ast.Node:
-    return ast.Lambda(span, parameters, rest[-1])
-
-
 def function_binding(
     span: Span,
     name: Token,
@@ -402,4 +398,4 @@ def field_value(span: Span, label: Token, value: ast.Expr | None = None) -> ast.
 
 update, index, if_, loop, hinted = ast.Update, ast.Index, ast.If, ast.Loop, ast.Hinted
 binding, case, placeholder, hole = ast.Binding, ast.Case, ast.Placeholder, ast.Hole
-for_count, for_each, while_ = ast.ForCount, ast.ForEach, ast.While
+for_count, for_each, while_, lambda_ = ast.ForCount, ast.ForEach, ast.While, ast.Lambda

@@ -33,8 +33,8 @@ _STRAYS = {
 }
 _WANTED = (
     ("if", "an expression"),
-    ("simple_pattern", "a pattern"),
-    ("simple_type", "a type"),
+    ("simple_pattern:", "a pattern"),
+    ("simple_type:", "a type"),
 )
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
@@ -64,7 +64,7 @@ def _wanted(expected: set[str]) -> str | None:
     for symbol, description in _WANTED:
         if symbol in expected:
             return description
-    tokens = sorted(s for s in expected if s in KEYWORDS or s == "NAME" or not s[-1].isalpha())
+    tokens = sorted(s for s in expected if s in KEYWORDS or s == "NAME" or not re.search(r"\w", s))
     if not 0 < len(tokens) <= 4:
         return None
     return " or ".join("a name" if token == "NAME" else f"`{token}`" for token in tokens)
@@ -90,7 +90,7 @@ def _advice(
         return "a slice is written `a[i..j]`"
     if previous.kind == "." and line[: previous.column - 1][-1:].isdigit():
         return "a decimal needs a digit after its point, as in `1.0`"
-    if token.kind in (":", "->") and previous.kind == ")" and "simple_type" in expected:
+    if token.kind in (":", "->") and previous.kind == ")" and "simple_type:" in expected:
         return "the result type follows the parameters directly: `def f(x: i32) i32 = …`"
     if token.kind in KEYWORDS and "NAME" in expected and following.kind in ("=", ":", ",", ")"):
         return f"`{token.text}` is a keyword, so it cannot be a name"

@@ -108,7 +108,7 @@ def tokenize(text: str, line: int = 1) -> list[Token]:
 def _bar_kind(text: str, position: int, before: list[Token]) -> str:
     """A `|` separates constructors, starts a section such as `(| 1)`, or is a plain bar."""
     if _BEFORE_CONSTRUCTOR.match(text, position):
-        return "SUM_BAR"
+        return "_SUM_BAR"
     if before and before[-1].kind == "(" and _BAR_SECTION.match(text, position):
         return "OPERATOR"
     return "|"

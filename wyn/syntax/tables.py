@@ -82,6 +82,8 @@ def _build(grammar: str) -> Tables:
     lark = Lark(grammar, parser="lalr", lexer="basic", start=_STARTS)
     table: Any = lark.parse_interactive("", _STARTS[0]).parser_state.parse_conf.parse_table
     spelling = {terminal.name: terminal.pattern.value for terminal in lark.terminals}
+    # A rule may be named like a keyword.
+    spelling |= {rule.origin.name: f"{rule.origin.name}:" for rule in lark.rules}
     numbers = {rule: number for number, rule in enumerate(lark.rules)}
     states = [
         {
@@ -92,7 +94,7 @@ def _build(grammar: str) -> Tables:
     ]
     rules = [
         Rule(
-            symbol=str(rule.origin.name),
+            symbol=spelling[rule.origin.name],
             action=rule.alias and str(rule.alias),
             kept=[not getattr(part, "filter_out", False) for part in rule.expansion],
         )

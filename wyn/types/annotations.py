@@ -56,6 +56,9 @@ def abbreviation(
     type_ = TypeReader(cx).read(body)
     if is_too_large(type_):
         raise too_large(body.span)
+    # Each use of the abbreviation may have another value for an existential size.
+    sizes = (part for part in t.walk(type_) if isinstance(part, t.Size) and part not in parameters)
+    type_ = t.substitute(type_, {s: t.ANY_SIZE for s in sizes if isinstance(s.source, core.Local)})
     if isinstance(type_, t.Record | t.Tuple | t.Sum) and not parameters:
         type_ = replace(type_, alias=name)
     return t.Abbreviation(parameters, type_)

@@ -37,7 +37,7 @@ class PatternChecker:
         match node:
             case ast.NamePattern(name=name):
                 is_size = name in cx.locals and not cx.locals[name].has_value
-                if name in self._names or (is_size and self.reader.in_signature):
+                if name in self._names or (is_size and self.reader.are_sizes_rigid):
                     cx.report(CompileError(f"`{name}` is bound twice", span))
                 self._names.add(name)
                 return core.Bind(span, cx.declare(name, span, type_))

@@ -262,7 +262,7 @@ class Solver:
                 return self._meet(type_.element, need, asker)
             case t.Matrix():
                 columns, rows = type_.dimensions
-                is_met = need.on_matrices and (need.name != "*" or columns == rows)
+                is_met = need.on_matrices and (need.name not in ("*", "mul") or columns == rows)
             case t.Abstract():
                 is_met = operation_of(type_, need.name) is not None
             case _:
