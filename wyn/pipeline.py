@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 from wyn import frontend
 from wyn.errors import Error, InternalError
+from wyn.explain import OperatorReport, report
+from wyn.host.dispatch import Dispatcher
+from wyn.host.entry import FORMAT, plan_entry
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function
+from wyn.schedule.parallelize import parallelize
 from wyn.soac.inline import inline_calls
 from wyn.soac.optimize import optimize as fuse
+from wyn.soac.provenance import Provenance
 from wyn.soac.record import FusionRecord
 from wyn.source import Source
 from wyn.stack import on_deep_stack
+from wyn.target import Target
+from wyn.wgsl.module import Module
 
 if TYPE_CHECKING:
     from wyn.frontend import CheckedProgram
@@ -96,3 +103,34 @@ def dump(program: CheckedProgram, entry: str, stage: str) -> str:
     from wyn.mir.printer import format_function
 
     return format_function(_run_passes(program, entry, stage))
+
+
+def _generate(
+    program: CheckedProgram, entry: str, dispatcher: Dispatcher, record: FusionRecord | None = None
+) -> dict[str, Any]:
+    function = _run_passes(program, entry, "fused", record)
+    with _blaming("parallelize"):
+        scheduled = parallelize(function, dispatcher.target)
+    with _blaming("generate"):
+        return plan_entry(scheduled, program.entries[entry], dispatcher)
+
+
+@on_deep_stack
+def compile_entries(
+    program: CheckedProgram, entries: Sequence[str], target: Target, links: Sequence[Source] = ()
+) -> Compiled:
+    module = Module(links)
+    plans = {
+        entry: _generate(program, entry, Dispatcher(entry, module, target)) for entry in entries
+    }
+    for plan in plans.values():
+        plan["features"] = sorted(module.support.features)
+    return Compiled(module.text(), {**FORMAT, "entries": plans})
+
+
+@on_deep_stack
+def explain(program: CheckedProgram, entry: str, target: Target) -> list[OperatorReport]:
+    record, dispatcher = FusionRecord(), Dispatcher(entry, Module(()), target)
+    _generate(program, entry, dispatcher, record)
+    with _blaming("explain"):
+        return report(Provenance(frontend.lower(program, entry)), record, dispatcher.launches)

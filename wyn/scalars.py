@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class Scalar(Enum):
@@ -40,3 +42,8 @@ class Scalar(Enum):
 
 
 BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F16, F32, F64 = Scalar
+
+
+def storage_words(scalar: Scalar, values: Sequence[Any]) -> NDArray[np.uint32]:
+    """The words in which a buffer holds these values."""
+    return np.array(values, scalar.dtype).astype(scalar.storage_dtype).view(np.uint32)

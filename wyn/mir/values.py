@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -94,6 +94,7 @@ def const(scalar: Scalar, value: Any) -> Const:
     )
 
 
+@lru_cache(maxsize=4096)
 def i32(value: int) -> Const:
     return const(I32, value)
 

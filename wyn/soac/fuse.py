@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Atoms, Block, Check, Function, Index, Par, Reshape, Statement
+from wyn.mir.nodes import Atoms, Block, Function, Index, Par, Reshape, Statement
+from wyn.mir.queries import needed_with_checks
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import ZERO, Atom, Shape, Var
 from wyn.soac.delay import Delays, inner_map
@@ -120,15 +121,15 @@ class _Fuser(Rewriter):
         assert isinstance(par, Par)
         self.env[par.index] = indices[0]
         if rest and (found := inner_map(par, positions)) is not None:
-            self.statements(_slice(par.body, found[0].free))
+            self.statements(needed_with_checks(par.body, found[0].free))
             self._compute_ahead(found[0])
             self._record.note(found[0].site, producer.site)
             return self._compute(*found, rest)
         values = [par.body.results[position] for position in positions]
         if rest and len(values) == 1 and (row := _row_read(par.body, values[0])) is not None:
-            self.statements(_slice(par.body, row.operands()))
+            self.statements(needed_with_checks(par.body, row.operands()))
             return (self._read(row.array, (*self.atoms(row.indices), *rest)),)
-        self.statements(_slice(par.body, values))
+        self.statements(needed_with_checks(par.body, values))
         return tuple(self.b.index(self.atom(value), *rest) for value in values)
 
 
@@ -138,15 +139,3 @@ def _row_read(block: Block, value: Atom) -> Index | None:
         return None
     is_direct = reshaped_source(definition.op.array, len(definition.op.array.shape)) is None
     return definition.op if is_direct and definition in block.statements else None
-
-
-def _slice(block: Block, atoms: Sequence[Atom]) -> list[Statement]:
-    """The statements of `block` that compute `atoms`, and its checks."""
-    wanted = set(atoms)
-    kept = []
-    for statement in reversed(block.statements):
-        unused = wanted.isdisjoint(statement.results) and wanted.isdisjoint(statement.sizes)
-        if not unused or isinstance(statement.op, Check):
-            kept.append(statement)
-            wanted.update(statement.free)
-    return kept[::-1]

@@ -41,9 +41,9 @@ class _Inliner(Rewriter):
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         self._copied += 1
-        if self._copied > limits.INLINED_STATEMENTS:
+        if self._copied > limits.MAX_INLINED_STATEMENTS:
             raise CompileError(
-                f"`{self._root.name}` grows past the limit of {limits.INLINED_STATEMENTS:,} "
+                f"`{self._root.name}` grows past the limit of {limits.MAX_INLINED_STATEMENTS:,} "
                 "operations when its calls are inlined; use a loop for repeated steps",
                 self._root.site.span,
             )

@@ -37,7 +37,7 @@ class _Simplifier(Rewriter):
             super().statement(statement)
 
     def loop(self, loop: Loop) -> list[Atom]:
-        """A carry that never changes is no carry. It stays a result if the loop's checks need one."""
+        """Drops carries that never change, unless the loop's checks would go with them."""
         pairs = zip(loop.carries, loop.next_carries, strict=True)
         fixed = {k for k, (carry, after) in enumerate(pairs) if carry is after}
         if loop.count is None or not fixed or loop.body.can_fail:

@@ -1,0 +1,233 @@
+"""Code for a `Par` that the threads of a workgroup share. Its operators are on scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from wyn.kernels import linear, views
+from wyn.kernels.atomics import combine_component
+from wyn.kernels.code import State
+from wyn.kernels.collectors import all_in_range, result_views, scalars
+from wyn.kernels.group_scan import scan_across
+from wyn.kernels.lane import Datum, Lane
+from wyn.kernels.linear import Value
+from wyn.kernels.unrolling import makes_arrays, unrolled_size
+from wyn.kernels.views import QUAD, View
+from wyn.mir.nodes import Filter, Output, Par, Reduce, Scan, Scatter, Stack, Statement
+from wyn.mir.queries import commutes, has_loops
+from wyn.mir.values import ONE, TRUE, ZERO, Const, i32
+from wyn.schedule.shapes import perfect_nest
+
+if TYPE_CHECKING:
+    from wyn.kernels.group import GroupCode
+
+_REGISTERS = 64  # for the elements that a thread holds across a scan
+
+
+def run_par(group: GroupCode, statement: Statement, par: Par, lane: Lane) -> None:
+    run = _Run(group, statement, par, lane)
+    group.code.barrier()
+    if par.is_map:
+        run.map_nest()
+    elif all(isinstance(out, Reduce) and commutes(out.operator) for out in run.folds):
+        run.in_any_order()
+    else:
+        run.in_order()
+    if any(run.arrays):
+        group.code.barrier()
+
+
+class _Run:
+    """Its state is the running value of each fold, in a row. A filter's is its count."""
+
+    def __init__(self, group: GroupCode, statement: Statement, par: Par, lane: Lane) -> None:
+        self.group, self.code, self.thread = group, group.code, group.thread
+        self.statement, self.par, self.lane = statement, par, lane
+        self.size = group.trip_count(par.size, lane)
+        self.groups = list(par.grouped(statement.results))
+        self.arrays = [result_views(group, statement, *pair, lane) for pair in self.groups]
+        self.folds = [out for out in par.outputs if isinstance(out, Reduce | Scan | Filter)]
+        self.start: State = [
+            value
+            for out in self.folds
+            for value in ((ZERO,) if isinstance(out, Filter) else lane.all(out.operator.neutral))
+        ]
+
+    def map_nest(self) -> None:
+        """Maps directly inside maps are one index space, so that a short outer one idles no one."""
+        code, lane = self.code, self.lane
+        nest = perfect_nest(self.par)
+        shape = [self.size, *lane.all([par.size for par in nest[1:]])]
+        count = views.element_count(code, shape)
+        arrays = [array for own in self.arrays for array in own]
+        with views.shared_out(code, count, self.group.lane_id, self.group.width) as flat:
+            indices = views.unflattened(code, flat, shape)
+            places = [views.part(code, array, indices) for array in arrays]
+            values = nest[-1].body.results
+            lane.targets.update(pair for pair in zip(values, places, strict=True) if pair[0].shape)
+            for par, index in zip(nest, indices, strict=True):
+                lane.bind(par.index, index)
+                statements = par.body.statements
+                self.thread.run(statements if par is nest[-1] else statements[:-1], [lane])
+            self.thread.put_all(list(zip(places, map(lane.datum, values), strict=True)))
+        self._finish([])
+
+    def in_any_order(self) -> None:
+        """Threads take turns, so that their loads coalesce, and pool their totals at the end."""
+        code, group = self.code, self.group
+        length = min(self._run_length(), QUAD)
+        tile = length * group.width
+        tiles = code.divide(self.size, i32(tile)) if length > 1 else ZERO
+
+        def take(first: Value, count: int, state: State) -> State:
+            lanes = self._elements([linear.shift(first, k) for k in range(count)])
+            self._place(lanes)
+            return self._fold(state, lanes)[-1]
+
+        def whole(number: Value, state: State) -> State:
+            first = code.add(linear.scale(number, tile), linear.scale(group.lane_id, length))
+            return take(first, length, state)
+
+        def single(turn: Value, state: State) -> State:
+            return take(code.add(linear.scale(turn, group.width), first_left), 1, state)
+
+        state = code.fold(ZERO, tiles, self.start, whole, ["tile"])
+        first_left = code.add(linear.scale(tiles, tile), group.lane_id)
+        left = code.sub(linear.shift(self.size, group.width - 1), first_left)
+        turns = code.divide(left, i32(group.width))
+        state = code.fold(ZERO, turns, state, single, ["turn"], is_rare=length > 1)
+        if state:
+            last = i32(group.width - 1)
+            _, state = scan_across(group, self._combine, self.start, state, last)
+        self._finish(state)
+
+    def in_order(self) -> None:
+        """Tile by tile, each thread takes a run of neighbours and learns what precedes it."""
+        code, group = self.code, self.group
+        length = self._run_length()
+        tile = length * group.width
+        tiles = code.divide(self.size, i32(tile)) if length > 1 else ZERO
+        done = linear.scale(tiles, tile)
+
+        def whole(number: Value, state: State) -> State:
+            first = code.add(linear.scale(number, tile), linear.scale(group.lane_id, length))
+            indices = [linear.shift(first, k) for k in range(length)]
+            return self._tile(state, indices, TRUE, i32(group.width - 1))
+
+        def partial(number: Value, state: State) -> State:
+            first = code.add(done, linear.scale(number, group.width))
+            last = code.prim(
+                "min", code.sub(linear.shift(self.size, -1), first), i32(group.width - 1)
+            )
+            # A thread past the end repeats the last element, and keeps its results to itself.
+            index = code.add(first, code.prim("min", group.lane_id, last))
+            return self._tile(state, [index], code.prim("le", group.lane_id, last), last)
+
+        state = code.fold(ZERO, tiles, self.start, whole, ["tile"])
+        left = code.divide(
+            code.sub(linear.shift(self.size, group.width - 1), done), i32(group.width)
+        )
+        self._finish(code.fold(ZERO, left, state, partial, ["tile"], is_rare=length > 1))
+
+    def _run_length(self) -> int:
+        """How many neighbours a thread takes at once."""
+        body = self.par.body
+        is_short = isinstance(self.size, Const) and self.size.value < QUAD * self.group.width
+        if is_short or has_loops(body) or makes_arrays(body) or unrolled_size(body) > 64:
+            return 1
+        return QUAD * QUAD if len(body.results) * QUAD * QUAD <= _REGISTERS // 2 else QUAD
+
+    def _tile(self, state: State, indices: list[Value], is_real: Value, last: Value) -> State:
+        code = self.code
+        lanes = self._elements(indices)
+        own = self._fold(self._contribution(lanes[0]), lanes[1:])[-1]
+        before, after = scan_across(self.group, self._combine, state, own, last)
+        with code.when(is_real, is_likely=True):
+            self._place(lanes, self._fold(before, lanes))
+        return after
+
+    def _elements(self, indices: Sequence[Value]) -> list[Lane]:
+        lanes = [self.lane.fork() for _ in indices]
+        for lane, index in zip(lanes, indices, strict=True):
+            lane.bind(self.par.index, index)
+        self.thread.run(self.par.body.statements, lanes)
+        return lanes
+
+    def _contribution(self, lane: Lane) -> State:
+        values: State = []
+        for out in self.folds:
+            if isinstance(out, Filter):
+                values.append(self.code.select(lane.value(out.keep), ONE, ZERO))
+            else:
+                values += lane.all(out.values)
+        return values
+
+    def _combine(self, left: State, right: State) -> State:
+        combined: State = []
+        for out in self.folds:
+            at = len(combined)
+            if isinstance(out, Filter):
+                combined.append(self.code.operand(self.code.add(left[at], right[at])))
+            else:
+                stop = at + len(out.values)
+                args = [*left[at:stop], *right[at:stop]]
+                combined += scalars(self.thread.apply(out.operator.body, self.lane, args))
+        return combined
+
+    def _fold(self, state: State, lanes: Sequence[Lane]) -> list[State]:
+        """The state before each lane's element, and after the last."""
+        states = [state]
+        for lane in lanes:
+            states.append(self._combine(states[-1], self._contribution(lane)))
+        return states
+
+    def _place(self, lanes: Sequence[Lane], states: Sequence[State] = ()) -> None:
+        """Write what each lane's element adds to the arrays."""
+        code, at = self.code, 0
+        moves: list[tuple[View, Datum]] = []
+        for output, arrays in zip(self.par.outputs, self.arrays, strict=True):
+            for number, lane in enumerate(lanes):
+                data: Sequence[Datum] = [*map(lane.datum, output.values)]
+                if isinstance(output, Scan):
+                    data = states[number + 1][at : at + len(arrays)]
+                if isinstance(output, Stack | Scan):
+                    index = [lane.value(self.par.index)]
+                    moves += zip([views.part(code, a, index) for a in arrays], data, strict=True)
+                elif isinstance(output, Filter):
+                    with code.when(lane.value(output.keep)):
+                        places = [views.part(code, array, [states[number][at]]) for array in arrays]
+                        self.thread.put_all(list(zip(places, data, strict=True)))
+                elif isinstance(output, Scatter):
+                    self._scatter(output, arrays, lane, data)
+            at += _state_width(output)
+        self.thread.put_all(moves)
+
+    def _scatter(
+        self, output: Scatter, arrays: list[View], lane: Lane, data: Sequence[Datum]
+    ) -> None:
+        code, indices = self.code, lane.all(output.indices)
+        with code.when(all_in_range(code, indices, arrays[0].shape)):
+            places = [views.part(code, array, indices) for array in arrays]
+            if output.operator is None:
+                self.thread.put_all(list(zip(places, data, strict=True)))
+                return
+            for position, (place, value) in enumerate(zip(places, scalars(data), strict=True)):
+                combine_component(self.thread, lane, output.operator, position, place, value)
+
+    def _finish(self, state: State) -> None:
+        at = 0
+        for (output, results), arrays in zip(self.groups, self.arrays, strict=True):
+            final: Sequence[Datum] = arrays
+            if isinstance(output, Reduce):
+                final = state[at : at + len(results)]
+            elif isinstance(output, Filter):
+                final = [array._replace(shape=(state[at], *array.shape[1:])) for array in arrays]
+            self.lane.bind_all(results, final, self.statement.sizes)
+            at += _state_width(output)
+
+
+def _state_width(output: Output) -> int:
+    return (
+        len(output.values) if isinstance(output, Reduce | Scan) else int(isinstance(output, Filter))
+    )

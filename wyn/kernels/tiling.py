@@ -1,0 +1,112 @@
+"""Chooses how many points of a launch each thread takes at once, from how the body reads memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from wyn.kernels.loops import is_harmless
+from wyn.kernels.tuning import Tuning
+from wyn.kernels.unrolling import makes_arrays, runs_in_step, unrolled_size
+from wyn.kernels.views import QUAD
+from wyn.mir.nodes import Index, Loop, Par
+from wyn.mir.queries import has_loops
+from wyn.mir.values import Const, static_size
+from wyn.schedule.launch import Launch, Worker
+from wyn.schedule.shapes import sharing_axes, widest_operator
+
+_LIGHT, _MODERATE = 24, 400  # operations in a body
+
+
+class Layout(Enum):
+    RUNS = auto()  # runs of consecutive points, across the ends of rows
+    BLOCKS = auto()  # rectangular blocks; those at the far edges overlap their neighbours
+    ROWS = auto()  # blocks, with a workgroup's all in one row, so that it reads that row as one
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """`tile` has a length for each axis, or one for a run. The axes must be at least `least`."""
+
+    layout: Layout
+    tile: tuple[int, ...]
+    threads: int
+    least: tuple[int, ...] = ()
+    aligned: bool = False  # only for rows whose lengths are multiples of four
+    is_light: bool = False
+
+
+def tilings(launch: Launch, tuning: Tuning) -> list[Tiling]:
+    """The tilings to try, best first. The last suits any sizes."""
+    body = launch.body
+    if launch.worker is Worker.GROUP:
+        return [Tiling(Layout.RUNS, (1,), _group_width(launch))]
+    if not launch.space:
+        return [Tiling(Layout.RUNS, (1,), 1)]
+    threads = tuning.threads if not has_loops(body) else min(tuning.threads, 64)
+    plain = Tiling(Layout.RUNS, (1,), threads, is_light=not has_loops(body))
+    points = static_size(launch.space)
+    if makes_arrays(body) or any(write.value.shape for write in launch.writes):
+        return [plain]
+    if points is not None and points <= 64:
+        return [plain]
+    size = unrolled_size(body)
+    if not has_loops(body):
+        length = tuning.streaming_tile if size <= _LIGHT else QUAD if size <= _MODERATE else 1
+        if not all(write.is_plain for write in launch.writes):
+            length = min(length, QUAD)
+        return [Tiling(Layout.RUNS, (length,), threads, is_light=True)]
+    if _only_diverges(launch):
+        return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
+    return [*_blocks(launch, tuning, threads), plain]
+
+
+def _group_width(launch: Launch) -> int:
+    widest = widest_operator(launch.body)
+    if widest is None:
+        return (
+            64
+            if any(isinstance(s.op, Loop) for s in launch.body.statements) and launch.space
+            else 256
+        )
+    return next((width for width in (32, 64, 128) if widest <= width), 256)
+
+
+def _only_diverges(launch: Launch) -> bool:
+    loops = [s.op for s in launch.body.walk() if isinstance(s.op, Par | Loop)]
+    top = [statement.op for statement in launch.body.statements]
+    return all(
+        isinstance(op, Loop) and op.count is None and is_harmless(op) and op in top for op in loops
+    )
+
+
+def _blocks(launch: Launch, tuning: Tuning, threads: int) -> list[Tiling]:
+    """Register tiles along the axes whose points read the same memory in their inner loops."""
+    body, rank = launch.body, len(launch.space)
+    if not all(write.is_plain and write.offset is None for write in launch.writes):
+        return []
+    axes = [
+        axis
+        for axis in sharing_axes(body.statements, launch.indices)
+        if runs_in_step(body, {launch.indices[axis]})
+    ][-2:]
+    inner = sum(1 for s in body.walk() if not isinstance(s.op, Index))
+    if not axes or inner > _MODERATE // 2:
+        return []
+    lengths = list(tuning.square_tile) if len(axes) == 2 else [tuning.line_tile]
+    if len(axes) == 2:
+        steps = [s.op for s in body.walk() if isinstance(s.op, Par | Loop)]
+        weight = sum(unrolled_size(op.body) for op in steps if not has_loops(op.body))
+        if weight > 8:
+            lengths = [max(length // (2 if weight <= 32 else 4), 2) for length in lengths]
+    tile = [1] * rank
+    for axis, length in zip(axes, lengths, strict=True):
+        size = launch.space[axis]
+        while isinstance(size, Const) and length > max(size.value, 1):
+            length //= 2
+        tile[axis] = length
+    found = [Tiling(Layout.BLOCKS, tuple(tile), threads, tuple(tile))]
+    if tuning.threads < 32 and len(axes) == 2 and axes[1] == rank - 1:
+        least = (*tile[:-1], tile[-1] * threads)
+        found.insert(0, Tiling(Layout.ROWS, tuple(tile), threads, least))
+    return found

@@ -1,0 +1,44 @@
+"""The numbers that shape kernels, for each family of adapter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wyn.target import Family
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    threads: int  # in a workgroup whose threads work alone
+    most_rounds: int  # tiles that a thread takes in turn, where there are plenty
+    enough_groups: int  # workgroups that fill the adapter
+    streaming_tile: int  # neighbouring elements that a thread takes when the body is light
+    square_tile: tuple[int, int]  # points that share loads along two axes
+    line_tile: int  # points that share loads along one axis
+    divergent_tile: int  # points whose `while` loops run in step, to hide latency
+    unroll_budget: int  # operations that one statement may be unrolled into
+
+
+TUNINGS = {
+    Family.GPU: Tuning(
+        threads=256,
+        most_rounds=1,
+        enough_groups=1024,
+        streaming_tile=4,
+        square_tile=(8, 4),
+        line_tile=4,
+        divergent_tile=1,
+        unroll_budget=600,
+    ),
+    # A workgroup is one SIMD vector. Loads cost far more than spilled registers.
+    Family.CPU: Tuning(
+        threads=8,
+        most_rounds=64,
+        enough_groups=64,
+        streaming_tile=16,
+        square_tile=(16, 16),
+        line_tile=16,
+        divergent_tile=4,
+        unroll_budget=10_000,
+    ),
+}

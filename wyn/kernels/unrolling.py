@@ -1,0 +1,101 @@
+"""How many iterations of a sequential loop go into one trip."""
+
+from __future__ import annotations
+
+from math import inf
+
+from wyn.kernels.frame import Frame
+from wyn.kernels.linear import Value
+from wyn.kernels.views import QUAD, SMALL
+from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Statement
+from wyn.mir.queries import has_loops
+from wyn.mir.sizes import dependents
+from wyn.mir.values import Const, Var
+
+_COSTLY_PRIM = 10  # a math function expands to many instructions
+_LIGHT_BODY = 48
+_MOST_IN_A_TRIP = 4096
+_BASIC = frozenset(("add", "sub", "mul", "min", "max", "select", "and", "or", "xor", "not", "neg"))
+_COMPARISONS = frozenset(("eq", "ne", "lt", "le", "in_range", "shl", "shr", "ushr", "convert"))
+
+
+def unrolled_size(block: Block) -> float:
+    """The operations that `block` becomes with every loop unrolled; infinite if one cannot be."""
+    return sum(map(_statement_size, block.statements))
+
+
+def _statement_size(statement: Statement) -> float:
+    op = statement.op
+    if isinstance(op, Prim):
+        return 1 if op.name in _BASIC or op.name in _COMPARISONS else _COSTLY_PRIM
+    inner = sum(map(unrolled_size, op.blocks()))
+    if not isinstance(op, Par | Loop):
+        return 1 + inner
+    count = op.size if isinstance(op, Par) else op.count
+    if not (isinstance(count, Const) and count.value <= SMALL):
+        return inf
+    return max(count.value, 1) * (inner + 1)
+
+
+def makes_arrays(block: Block) -> bool:
+    return any(
+        result.shape and not isinstance(statement.op, Index)
+        for statement in block.walk()
+        for result in statement.results
+    )
+
+
+def unrolls_fully(frame: Frame, statement: Statement, count: Value, lanes: int) -> bool:
+    """Whether to emit no loop, so that indices are constant and arrays stay in registers."""
+    if not (isinstance(count, Const) and count.value <= SMALL):
+        return False
+    if count.value <= 1:
+        return True
+    budget = frame.tuning.unroll_budget
+    size = lanes * count.value * (1 + sum(map(unrolled_size, statement.op.blocks())))
+    # An unrolled loop that makes arrays would need room for every iteration's.
+    is_roomy = size > 256 and any(map(makes_arrays, statement.op.blocks()))
+    if size > budget or frame.unrolled > 4 * budget or is_roomy:
+        return False
+    if not any(map(has_loops, statement.op.blocks())):
+        frame.unrolled += int(size)
+    return True
+
+
+def trip_length(frame: Frame, par: Par, lanes: int) -> int:
+    """Several iterations a trip let neighbours share a vector load, or an inner loop."""
+    body = par.body
+    if any(map(makes_arrays, par.blocks())) or any(value.shape for value in body.results):
+        return 1
+    if has_loops(body):
+        shares = lanes == 1 and runs_in_step(body, {par.index})
+        return frame.tuning.line_tile // 2 if shares else 1
+    size = unrolled_size(body) + 1
+    if size > _LIGHT_BODY or lanes * size * QUAD > _MOST_IN_A_TRIP or not _walks_rows(par):
+        return 1
+    return frame.tuning.streaming_tile if lanes == 1 and size <= _LIGHT_BODY / 3 else QUAD
+
+
+def _walks_rows(par: Par) -> bool:
+    """Whether consecutive iterations read or write neighbouring memory."""
+    varying = dependents(par.body.statements, {par.index})
+    reads = (s.op for s in par.body.walk() if isinstance(s.op, Index))
+    return par.is_map or any(not varying.isdisjoint(read.indices) for read in reads)
+
+
+def runs_in_step(block: Block, roots: set[Var]) -> bool:
+    """Whether the block's loops take the same course whatever the values of `roots`."""
+    fixed = {*block.free, *block.params} - roots
+    varying = dependents(block.statements, roots)
+    fixed.update(r for statement in block.statements for r in statement.results if r not in varying)
+    for statement in block.walk():
+        op = statement.op
+        if isinstance(op, Par | Loop):
+            course = op.size if isinstance(op, Par) else op.count
+        elif isinstance(op, If) and any(map(has_loops, op.blocks())):
+            course = op.condition
+        else:
+            continue
+        if not isinstance(course, Const) and course not in fixed:
+            return False
+    return True

@@ -1,0 +1,164 @@
+"""Arrays inside a kernel: views of memory, and the loads, stores and copies on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from wyn.kernels import ir, linear
+from wyn.kernels.code import Code
+from wyn.kernels.ir import Memory, Space
+from wyn.kernels.linear import Value
+from wyn.mir.values import ONE, TRUE, ZERO, Const, i32
+
+QUAD = 4
+SMALL = 64  # the most elements that are copied or visited without a loop
+
+
+class View(NamedTuple):
+    """A row-major array whose consecutive elements lie `stride` apart, from `offset` on."""
+
+    memory: Memory
+    offset: Value
+    shape: tuple[Value, ...]
+    stride: Value = ONE
+
+    def starts_like(self, other: View) -> bool:
+        return self.memory is other.memory and self.offset == other.offset
+
+
+class Put(NamedTuple):
+    memory: Memory
+    address: Value
+    value: Value
+
+
+def element_count(code: Code, shape: Sequence[Value]) -> Value:
+    total: Value = ONE
+    for size in shape:
+        total = code.mul(total, size)
+    return total
+
+
+def address_of(code: Code, view: View, indices: Sequence[Value]) -> Value:
+    """Where the element or sub-array at `indices` starts."""
+    flat = indices[0] if indices else ZERO
+    for axis in range(1, len(view.shape)):
+        flat = code.mul(flat, view.shape[axis])
+        if axis < len(indices):
+            flat = code.add(flat, indices[axis])
+    if view.stride is not ONE:
+        flat = code.mul(flat, view.stride)
+    return flat if view.offset is ZERO else code.add(view.offset, flat)
+
+
+def part(code: Code, view: View, indices: Sequence[Value]) -> View:
+    offset = address_of(code, view, indices)
+    return View(view.memory, offset, view.shape[len(indices) :], view.stride)
+
+
+def flattened(code: Code, view: View) -> View:
+    return view._replace(shape=(element_count(code, view.shape),))
+
+
+def _quad_of(memory: Memory, address: Value) -> tuple[Value, int] | None:
+    """The aligned group of four that holds an address, and the place in it, if that is evident."""
+    if memory.space is not Space.BUFFER or memory.scalar.words != 1 or memory.is_atomic:
+        return None
+    terms, offset = linear.split(address)
+    for _, coefficient in terms:
+        if coefficient % QUAD:
+            return None
+    return linear.join(linear.divided(terms, QUAD), offset // QUAD), offset % QUAD
+
+
+def load(code: Code, memory: Memory, address: Value) -> Value:
+    if isinstance(address, Const) and memory.space is not Space.BUFFER:
+        # Validators refuse a constant index out of range. A check has failed if it is reached.
+        address = i32(min(max(address.value, 0), memory.length - 1))
+        if memory.data:
+            return memory.data[address.value]
+    key = (memory, address, memory.stores, code.epoch) if memory.is_writable else (memory, address)
+    if (known := code.recall(key)) is not None:
+        return known
+    if memory.is_writable:
+        return code.remember(key, code.here(ir.Load(memory, _location(code, address))))
+    quad = _quad_of(memory, address)
+    if quad is None:
+        return code.remember(key, code.hoisted(ir.Load(memory, _location(code, address))))
+    quad_key = ("quad", memory, quad[0])
+    whole = code.recall(quad_key) or code.remember(
+        quad_key, code.hoisted(ir.LoadQuad(memory, _location(code, quad[0])))
+    )
+    return code.remember(key, code.hoisted(ir.Component(memory.scalar, whole, quad[1])))
+
+
+def _location(code: Code, address: Value) -> ir.Operand:
+    return ZERO if isinstance(address, Const) and address.value < 0 else code.operand(address)
+
+
+def store(code: Code, memory: Memory, address: Value, value: Value) -> None:
+    memory.stores += 1
+    if isinstance(address, Const) and memory.length and address.value >= memory.length:
+        return  # only after a failed check
+    code.emit(ir.Store(memory, _location(code, address), code.operand(value)))
+
+
+def store_all(code: Code, puts: Sequence[Put]) -> None:
+    """Do stores to distinct addresses, as vectors where four of them fill an aligned group."""
+    quads: dict[tuple[Memory, Value], dict[int, Put]] = {}
+    for put in puts:
+        quad = _quad_of(put.memory, put.address) if len(puts) >= QUAD else None
+        if quad is None:
+            store(code, *put)
+        else:
+            quads.setdefault((put.memory, quad[0]), {})[quad[1]] = put
+    for (memory, address), members in quads.items():
+        if len(members) == QUAD:
+            memory.stores += 1
+            values = [code.operand(members[place].value) for place in range(QUAD)]
+            code.emit(ir.Store(memory, _location(code, address), *values))
+        else:
+            for put in members.values():
+                store(code, *put)
+
+
+def copy(code: Code, source: View, target: View, lane: Value = ZERO, lanes: int = 1) -> None:
+    """Copy to a view that does not overlap `source`. With several lanes, each does its share."""
+    if source.starts_like(target):
+        return
+    source = flattened(code, source)
+    target = target._replace(shape=source.shape)
+
+    def moved(index: Value) -> Put:
+        value = load(code, source.memory, address_of(code, source, [index]))
+        return Put(target.memory, address_of(code, target, [index]), value)
+
+    (count,) = source.shape
+    if lanes == 1 and isinstance(count, Const) and count.value <= SMALL:
+        store_all(code, [moved(i32(index)) for index in range(count.value)])
+    else:
+        with shared_out(code, count, lane, lanes) as index:
+            store(code, *moved(index))
+
+
+@contextmanager
+def shared_out(code: Code, count: Value, lane: Value, lanes: int) -> Iterator[Value]:
+    """Emit for each index below `count` that falls to `lane`, when `lanes` take them in turn."""
+    if lanes > 1 and isinstance(count, Const) and count.value <= lanes:
+        with code.when(TRUE if count.value == lanes else code.less(lane, count), is_likely=True):
+            yield lane
+    else:
+        turns = code.divide(code.sub(linear.shift(count, lanes - 1), lane), i32(lanes))
+        with code.counting(ZERO, turns, "turn") as turn:
+            yield code.add(linear.scale(turn, lanes), lane)
+
+
+def unflattened(code: Code, flat: Value, shape: Sequence[Value]) -> list[Value]:
+    """The indices of the element at a row-major position."""
+    indices = []
+    for size in shape[:0:-1]:
+        indices.append(code.remainder(flat, size))
+        flat = code.divide(flat, size)
+    return [flat, *indices[::-1]] if shape else []

@@ -1,0 +1,1 @@
+"""Parallelization: turns nests of operators into launches, with host control flow around them."""

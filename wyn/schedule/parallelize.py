@@ -1,0 +1,389 @@
+"""Decides how each nest of operators runs.
+
+A map whose body has operators of its own can run with a thread for each element, with a workgroup
+for each, or *distributed*: split into one launch for each inner operator, over the combined index
+space, with inner loops turned into host loops. Each way that may be best is compiled, and the host
+chooses by the sizes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from wyn.mir.builder import Builder, like
+from wyn.mir.nodes import (
+    Block,
+    Check,
+    Function,
+    If,
+    Index,
+    Literal,
+    Loop,
+    Par,
+    Prim,
+    Reshape,
+    Statement,
+    Update,
+)
+from wyn.mir.queries import is_table
+from wyn.mir.rewriter import Rewriter
+from wyn.mir.values import FALSE, TRUE, Atom, Var, i32, static_size
+from wyn.schedule import estimates, folds, scatters, shapes
+from wyn.schedule.launch import Account, Worker, Write
+from wyn.schedule.nest import Nest, Point
+from wyn.schedule.policy import POLICIES
+from wyn.schedule.splitting import outputs_apart, stored_first
+from wyn.target import Target
+
+_MOST_RECOMPUTED = 32  # operations
+_SMALL_ARRAY = 64
+
+_FILLED = "the enclosing map has elements enough to fill the adapter, or it has few of its own"
+_IRREGULAR = "its size, or whether it runs, differs between the elements of the enclosing map"
+_SMALL_STEP = "a step of the enclosing loop is less work than a dispatch"
+
+Choice = tuple[Atom, Callable[[], Sequence[Atom]]]
+
+
+def parallelize(function: Function, target: Target) -> Function:
+    """The function as scalar statements, host control flow and launches."""
+    return _Scheduler(function, target).function(function)
+
+
+class _Scheduler(Rewriter):
+    """Rewrites the code that is inside no map."""
+
+    def __init__(self, function: Function, target: Target) -> None:
+        super().__init__(Builder(function.site))
+        self._policy, self._target = POLICIES[target.family], target
+        self._copier = Rewriter(self.b)
+        self._copier.env = self.env
+
+    def rewrite(self, statement: Statement) -> Sequence[Atom]:
+        nest = Nest(self._copier)
+        match statement.op:
+            case Par() | Update():
+                return self._parallel(nest, statement)
+            case Loop() as loop:
+                return self._outermost_loop(nest, statement, loop)
+            case Literal(elements) as literal if not (
+                is_table(literal) or _is_small(statement.results[0]) or not elements[0].shape
+            ):
+                array = nest.empty(nest.result_like(statement.results[0]))
+                for position, row in enumerate(elements):
+                    array = nest.place(like(array), array, (i32(position),), row)
+                return [array]
+        return super().rewrite(statement)
+
+    def _choose(self, choices: Sequence[Choice]) -> Sequence[Atom]:
+        """Run the first whose condition holds."""
+        (condition, run), *rest = choices
+        return self.b.if_(condition, run, partial(self._choose, rest)) if rest else run()
+
+    def _work(self, nest: Nest, block: Block) -> Atom:
+        inner = {v for s in block.walk() for v in (*s.results, *s.sizes)}
+        inner.update(v for s in block.walk() for b in s.op.blocks() for v in (*b.params, *b.sizes))
+        inner.update(block.params, block.sizes)
+
+        def known(size: Atom) -> Atom | None:
+            return None if size in inner or nest.is_local(size) else self.atom(size)
+
+        return estimates.work(self.b, block.statements, known)
+
+    def _parallel(self, nest: Nest, statement: Statement) -> Sequence[Atom]:
+        """The results of a statement for every point of the nest, with its own work shared out."""
+        self.b.site = statement.site
+        match statement.op:
+            case Par() as par if par.is_map:
+                return self._map(nest, statement, par)
+            case Par() as par:
+                return self._fold(nest, statement, par)
+            case Update(array, indices, value):
+                start = nest.whole(array)
+                return [nest.place(like(start), start, indices, value)]
+            case Loop() as loop:
+                return self._host_loop(nest, statement, loop)
+            case If(condition, then, otherwise):
+                first, second = (partial(self._distribute, nest, b) for b in (then, otherwise))
+                return self.b.if_(self.atom(condition), first, second)
+        raise AssertionError(statement.op)
+
+    # Maps
+
+    def _map(self, outer: Nest, statement: Statement, par: Par) -> Sequence[Atom]:
+        b, body = self.b, par.body
+        nest = outer.inside(par.index, par.size, statement.site)
+        if len(shapes.perfect_nest(par)) > 1 and _is_regular(nest, body):
+            return self._distribute(nest, body, always=True)
+        each = partial(self._each, nest, par.label, body.statements, body.results)
+        if not _has_operators(body):
+            return each(Worker.THREAD, shapes.TOO_FEW)
+        can_spread = _is_regular(nest, body) and bool(_parallel_statements(nest, body))
+        if can_spread and _splits_freely(body):
+            return self._distribute(nest, body)
+        policy, work, points = self._policy, self._work(nest, body), nest.points
+        has_groups = policy.uses_groups and shapes.suits_a_group(body.statements)
+        is_few = b.prim("lt", points, i32(policy.enough_threads))
+        is_large = estimates.at_least(b, work, policy.most_for_one_worker)
+        in_group: Atom = FALSE
+        if has_groups and can_spread and self._suits_threads(nest, body):
+            is_large = estimates.at_least(b, work, 4 * shapes.TINY)
+        elif has_groups:
+            in_group = estimates.at_least(b, work, 4 * shapes.TINY)
+            is_few = b.prim("lt", points, i32(policy.enough_groups // 4))
+        elif policy.uses_groups:
+            is_large = estimates.at_least(b, work, 4 * shapes.TINY)
+        spread: Atom = FALSE
+        if can_spread:
+            # Distributed, the products in a body become tiled kernels that share their loads.
+            gains = TRUE if shapes.operator_depth(body) > 1 else is_few
+            spread = b.prim("and", b.prim("and", is_large, gains), self._fits(nest, body))
+        why = _FILLED if can_spread else _IRREGULAR
+        return self._choose(
+            [
+                (spread, partial(self._distribute, nest, body)),
+                (in_group, partial(each, Worker.GROUP, why)),
+                (TRUE, partial(each, Worker.THREAD, why)),
+            ]
+        )
+
+    def _suits_threads(self, nest: Nest, body: Block) -> bool:
+        has_arrays = any(
+            result.shape and isinstance(statement.op, Par | Loop)
+            for statement in body.walk()
+            for result in statement.results
+        )
+        statements = [*nest.recomputed.values(), *body.statements]
+        return not has_arrays and shapes.coalesces_by_thread(statements, nest.indices)
+
+    def _fits(self, nest: Nest, body: Block) -> Atom:
+        """Whether the body's arrays, kept for every point at once, each fit a binding."""
+        b = self.b
+        fits: Atom = TRUE
+        for result in (r for s in body.statements if s.op.blocks() for r in s.results if r.shape):
+            count = estimates.product(b, nest.result_like(result).shape)
+            most = i32(self._target.binding_bytes // (4 * result.scalar.words))
+            fits = b.prim("and", fits, b.prim("le", count, most))
+        return fits
+
+    def _each(
+        self,
+        nest: Nest,
+        label: str,
+        statements: Sequence[Statement],
+        values: Sequence[Atom],
+        worker: Worker,
+        why: str,
+    ) -> list[Atom]:
+        """One launch that runs `statements` for each point, and keeps `values`."""
+        block = Block((), list(statements), tuple(values))
+
+        def body(point: Point) -> list[Write]:
+            return [Write(k, point.nest, v) for k, v in enumerate(self._copier.inline(block))]
+
+        unit = "workgroup" if worker is Worker.GROUP else "thread"
+        account = Account(label, f"a {unit} for each element", (), why)
+        results = [nest.result_like(value) for value in values]
+        return nest.launch(account, block.free, body, results, worker=worker)
+
+    def _distribute(self, outer: Nest, block: Block, *, always: bool = False) -> list[Atom]:
+        """Run each parallel statement, and each stretch between them, for all points at once."""
+        nest, site = outer.copy(), self.b.site
+        parallel = _parallel_statements(nest, block)
+        if always:
+            parallel.add(block.statements[-1])
+        pending: list[Statement] = []
+        unfinished: set[Atom] = set()
+        cost: dict[Atom, int] = {}
+
+        def flush(later: Sequence[Statement], results: Sequence[Atom]) -> None:
+            wanted = nest.closure([*results, *(var for s in later for var in s.free)])
+            kept = [v for v in wanted if isinstance(v, Var) and v in unfinished]
+            kept = [v for v in kept if v not in nest.recomputed or (not later and not v.shape)]
+            self.b.site = site
+            arrays = self._each(nest, "map", pending, kept, Worker.THREAD, _why_not(pending))
+            for var in kept:
+                nest.recomputed.pop(var, None)
+            nest.keep(kept, arrays)
+            pending.clear()
+            unfinished.clear()
+
+        for position, statement in enumerate(block.statements):
+            if statement in parallel:
+                if pending:
+                    flush(block.statements[position:], block.results)
+                nest.keep(statement.results, self._parallel(nest, statement))
+                continue
+            total = 1 + sum(cost.get(var, 0) for var in statement.free)
+            is_view = isinstance(statement.op, Index | Reshape) and bool(statement.results[0].shape)
+            is_cheap = isinstance(statement.op, Prim | Index) and total <= _MOST_RECOMPUTED
+            if is_view or is_cheap:
+                nest.recomputed[statement.results[0]], cost[statement.results[0]] = statement, total
+            if not (is_view or is_cheap) or not unfinished.isdisjoint(statement.free):
+                pending.append(statement)
+                unfinished.update(statement.results)
+        if pending:
+            flush((), block.results)
+        self.b.site = site
+        return [nest.whole(result) for result in block.results]
+
+    # Reductions, scans, filters and scatters
+
+    def _fold(self, nest: Nest, statement: Statement, par: Par) -> Sequence[Atom]:
+        parts = outputs_apart(statement)
+        if len(parts) > 1:
+            made = {
+                result: value
+                for part in parts
+                for result, value in zip(part.results, self._parallel(nest, part), strict=True)
+            }
+            return [made[result] for result in statement.results]
+        schedule = scatters.schedule if scatters.is_scatter(par) else folds.schedule
+        fused = partial(schedule, nest, statement, self._policy)
+        inner = nest.inside(par.index, par.size, statement.site)
+        if not _has_operators(par.body):
+            return fused()
+
+        def unfused() -> Sequence[Atom]:
+            own = nest.copy()
+            producer, consumer = stored_first(statement)
+            own.keep(producer.results, self._parallel(own, producer))
+            return schedule(own, consumer, self._policy)
+
+        # With few elements, or much work in each, it pays to share out the body's own operators.
+        b, policy = self.b, self._policy
+        work = self._work(inner, par.body)
+        is_few = b.prim("lt", inner.points, i32(16 * policy.enough_threads))
+        fits = b.prim("le", inner.points, i32(self._target.binding_bytes // 64))
+        gains = fits if shapes.operator_depth(par.body) > 1 else is_few
+        splits = b.prim("and", estimates.at_least(b, work, 4 * shapes.TINY), gains)
+        return self._choose([(splits, unfused), (TRUE, fused)])
+
+    # Loops
+
+    def _outermost_loop(self, nest: Nest, statement: Statement, loop: Loop) -> Sequence[Atom]:
+        on_host = partial(self._host_loop, nest, statement, loop)
+        if statement.sizes:
+            return on_host()
+        if not _has_operators(loop.body):
+            return self._single_loop(nest, statement, loop, Worker.THREAD)
+        policy, worker = self._policy, Worker.THREAD
+        most = policy.most_for_one_worker
+        if policy.uses_groups and shapes.suits_a_group(loop.body.statements):
+            worker = Worker.GROUP
+        elif policy.uses_groups:
+            most = 8 * shapes.TINY
+        is_large = estimates.at_least(self.b, self._work(nest, loop.body), most + 1)
+        single = partial(self._single_loop, nest, statement, loop, worker)
+        return self._choose([(is_large, on_host), (TRUE, single)])
+
+    def _single_loop(
+        self, nest: Nest, statement: Statement, loop: Loop, worker: Worker
+    ) -> list[Atom]:
+        """The whole loop in one launch. A carry that is not small is updated where it lies."""
+        results = [nest.result_like(result) for result in statement.results]
+        working = {k: like(results[k]) for k, init in enumerate(loop.inits) if not _is_small(init)}
+        inits = [self.atom(loop.inits[k]) if k in working else None for k in range(len(results))]
+
+        def body(_: Point) -> list[Write]:
+            def step(index: Var, carries: list[Atom]) -> list[Atom]:
+                return self._copier.inline(loop.body, [index, *carries])
+
+            starts = [working.get(k) or self.atom(init) for k, init in enumerate(loop.inits)]
+            count = None if loop.count is None else self.atom(loop.count)
+            values = self.b.loop(count, starts, step, reverse=loop.reverse, hints=loop.hints)
+            return [Write(k, (), value) for k, value in enumerate(values)]
+
+        unit = "workgroup" if worker is Worker.GROUP else "thread"
+        account = Account("loop", f"one {unit} runs the enclosing loop", (), _SMALL_STEP)
+        return nest.launch(
+            account, (), body, results, inits=inits, worker=worker, working=list(working.items())
+        )
+
+    def _host_loop(self, nest: Nest, statement: Statement, loop: Loop) -> list[Atom]:
+        """A loop on the host, each step of which runs for all the points of the nest."""
+        count = len(loop.inits)
+        stacks = [nest.empty(nest.result_like(result)) for result in statement.results[count:]]
+
+        def step(index: Var, carries: list[Atom]) -> list[Atom]:
+            inner = nest.copy()
+            self.bind([loop.index], [index])
+            inner.keep(loop.carries, carries[:count], loop.body.sizes)
+            body = Block((), loop.body.statements, loop.body.results)
+            values = self._distribute(inner, body) if nest.space else self.inline(body)
+            rows = [like(row) for row in loop.rows]
+            inner.keep(rows, values[count:])
+            return values[:count] + [
+                inner.place(like(stack), stack, (loop.index,), row)
+                for stack, row in zip(carries[count:], rows, strict=True)
+            ]
+
+        inits = [*map(nest.whole, loop.inits), *stacks]
+        trips = None if loop.count is None else self.atom(loop.count)
+        return self.b.loop(trips, inits, step, reverse=loop.reverse)
+
+
+def _is_small(atom: Atom) -> bool:
+    size = static_size(atom.shape)
+    return size is not None and size <= _SMALL_ARRAY
+
+
+def _has_operators(block: Block) -> bool:
+    return any(shapes.static_work(statement) > shapes.TINY for statement in block.statements)
+
+
+def _why_not(statements: Sequence[Statement]) -> str:
+    return (
+        _IRREGULAR
+        if any(shapes.static_work(s) > shapes.TINY for s in statements)
+        else shapes.TOO_FEW
+    )
+
+
+def _locals(nest: Nest, block: Block, also: set[Atom]) -> Callable[[Atom], bool]:
+    bound = also | {var for s in block.statements for var in (*s.results, *s.sizes)}
+    return lambda atom: atom in bound or nest.is_local(atom)
+
+
+def _is_regular(nest: Nest, block: Block, also: set[Atom] | None = None) -> bool:
+    """Whether each array that the block binds has the same shape at every point."""
+    is_local = _locals(nest, block, also or set())
+    arrays = [*block.params, *(result for s in block.statements for result in s.results)]
+    return not block.sizes and not any(is_local(size) for array in arrays for size in array.shape)
+
+
+def _parallel_statements(nest: Nest, block: Block, also: set[Atom] | None = None) -> set[Statement]:
+    """The statements of a regular block whose work can be shared out across the whole nest."""
+    is_local = _locals(nest, block, also or set())
+    bound = (also or set()) | {var for s in block.statements for var in s.results}
+    found = set()
+    for statement in block.statements:
+        op = statement.op
+        if shapes.static_work(statement) <= shapes.TINY:
+            continue
+        course = op.size if isinstance(op, Par) else op.count if isinstance(op, Loop) else None
+        course = op.condition if isinstance(op, If) else course
+        if course is None or is_local(course):
+            continue
+        inside = bound | set(op.carries) if isinstance(op, Loop) else bound
+        if isinstance(op, Par) or (
+            all(_is_regular(nest, inner, inside) for inner in op.blocks())
+            and any(_parallel_statements(nest, inner, inside) for inner in op.blocks())
+        ):
+            found.add(statement)
+    if found:
+        updates = (s for s in block.statements if isinstance(s.op, Update))
+        found.update(s for s in updates if not _is_small(s.results[0]))
+    return found
+
+
+def _splits_freely(block: Block) -> bool:
+    """Whether distributing it stores nothing but its results."""
+    used = {var for statement in block.statements for var in statement.free}
+    return all(
+        used.isdisjoint(s.results) and shapes.static_work(s) > shapes.TINY
+        if isinstance(s.op, Par)
+        else isinstance(s.op, Prim | Index | Reshape | Check)
+        for s in block.statements
+    )

@@ -1,0 +1,37 @@
+"""The sizes at which one schedule gives way to another, for each family of adapter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from wyn.target import Family
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    uses_groups: bool  # whether a workgroup may be one worker, with barriers
+    enough_threads: int  # fewer leave the adapter idle
+    enough_groups: int
+    most_for_one_worker: int  # iterations that take less time than the dispatches to spread them
+    points_a_thread: tuple[int, int, int]  # by the number of axes along which they share loads
+    most_private_bins: int  # words of a histogram of which each worker has a copy
+
+
+POLICIES = {
+    Family.GPU: Policy(
+        uses_groups=True,
+        enough_threads=32_768,
+        enough_groups=1024,
+        most_for_one_worker=16_384,
+        points_a_thread=(1, 4, 32),
+        most_private_bins=2048,
+    ),
+    Family.CPU: Policy(
+        uses_groups=False,
+        enough_threads=256,
+        enough_groups=0,
+        most_for_one_worker=4096,
+        points_a_thread=(4, 16, 256),
+        most_private_bins=4096,
+    ),
+}

@@ -1,0 +1,208 @@
+"""Scatters and histograms, for every point of a nest at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wyn.mir.builder import as_array, like
+from wyn.mir.dead_code import pruned
+from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
+from wyn.mir.queries import is_separable
+from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, i32
+from wyn.scalars import I32
+from wyn.schedule import estimates, shapes
+from wyn.schedule.chunks import cut
+from wyn.schedule.launch import Account, Worker, Write
+from wyn.schedule.nest import Body, Nest, Point
+from wyn.schedule.policy import Policy
+
+_MOST_COPIES = 512  # of a private histogram
+_ELEMENTS_A_BIN = 8  # fewer do not repay the clearing and merging of a copy
+_NO_ELEMENT = i32(-1)
+_WHY = "the enclosing operator's elements are already shared out"
+
+
+def is_scatter(par: Par) -> bool:
+    return isinstance(par.outputs[0], Scatter)
+
+
+def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]:
+    scatter = _Scatter(nest, statement, policy)
+    operator = scatter.output.operator
+    if operator is None:
+        return scatter.direct() if shapes.is_stored_whole(scatter.output) else scatter.by_winner()
+    b = nest.b
+    is_small = b.prim("le", scatter.words, i32(policy.most_private_bins))
+    # A few updates to many bins are best made where the bins lie.
+    is_dense = b.prim("le", b.div(scatter.words, i32(4)), scatter.size)
+    if is_separable(operator):
+        return b.if_(b.prim("and", is_small, is_dense), scatter.privatized, scatter.direct)
+    return b.if_(is_small, scatter.privatized, scatter.by_lists)
+
+
+class _Scatter:
+    def __init__(self, nest: Nest, statement: Statement, policy: Policy) -> None:
+        assert isinstance(statement.op, Par) and isinstance(statement.op.outputs[0], Scatter)
+        self.nest, self.b, self.copier, self.policy = nest, nest.b, nest.copier, policy
+        self.statement, self.par, self.output = statement, statement.op, statement.op.outputs[0]
+        self.b.site = statement.site
+        self.size = self.copier.atom(self.par.size)
+        first = self.output.destinations[0]
+        self.bins = self.copier.atoms(first.shape[: len(self.output.indices)])
+        self.words = estimates.product(self.b, self.copier.atoms(first.shape))
+        self.starts = [nest.whole(array) for array in self.output.destinations]
+        self.b.site = statement.site
+        if nest.space:
+            self.b.size_product(nest.points, self.size)
+
+    def _launch(
+        self,
+        schedule: str,
+        body: Body,
+        results: Sequence[Var],
+        inits: Sequence[Atom | None] = (),
+        after: Atoms = (),
+    ) -> list[Atom]:
+        account = Account(self.par.label, schedule, (self.statement.site,), _WHY)
+        return self.nest.launch(
+            account, self.statement.free, body, results, inits=inits, after=after
+        )
+
+    def _element(self, point: Point) -> tuple[Atoms, Atom, Atoms]:
+        """Where a point's element goes, whether that is in range, and its values."""
+        b, copier = self.b, self.copier
+        copier.inline(self.par.body, point.after)
+        indices = copier.atoms(self.output.indices)
+        inside: Atom = TRUE
+        for index, size in zip(indices, self.bins, strict=True):
+            inside = b.prim("and", inside, b.prim("in_range", index, size))
+        return (*point.nest, *indices), inside, copier.atoms(self.output.values)
+
+    def direct(self) -> list[Atom]:
+        """Each element stores, or atomically combines, its own values."""
+        operator = self.output.operator
+
+        def body(point: Point) -> list[Write]:
+            place, inside, values = self._element(point)
+            return [
+                Write(k, place, value, None, inside, operator and self._component(operator, k))
+                for k, value in enumerate(values)
+            ]
+
+        schedule = "a thread for each element" + (", with atomics" if operator else "")
+        return self._launch(schedule, body, [*map(like, self.starts)], self.starts, (self.size,))
+
+    def _component(self, operator: Operator, position: int) -> Operator:
+        neutral = self.copier.atoms(operator.neutral)
+
+        def combine(left: list[Atom], right: list[Atom]) -> list[Atom]:
+            args = [*neutral, *neutral]
+            args[position :: len(neutral)] = [*left, *right]
+            return [self.copier.inline(operator.body, args)[position]]
+
+        alone = self.b.operator([neutral[position]], combine, commutes=True)
+        alone.body = pruned(alone.body, alone.body.results)
+        return alone
+
+    def by_winner(self) -> list[Atom]:
+        """Elements first claim their places, so that all the words in a place come from one."""
+        b, schedule = self.b, "a thread for each element, which first claims its place"
+
+        def claim(point: Point) -> list[Write]:
+            place, inside, _ = self._element(point)
+            return [Write(0, place, point.after[0], guard=inside)]
+
+        table = Var(I32, (*self.nest.space, *self.bins), "winners")
+        (winners,) = self._launch(schedule, claim, [table], after=(self.size,))
+
+        def store(point: Point) -> list[Write]:
+            place, inside, values = self._element(point)
+            won = b.prim("and", inside, b.prim("eq", b.index(winners, *place), point.after[0]))
+            return [Write(k, place, value, guard=won) for k, value in enumerate(values)]
+
+        return self._launch(schedule, store, [*map(like, self.starts)], self.starts, (self.size,))
+
+    def privatized(self) -> list[Atom]:
+        """Each worker fills a histogram of its own from one chunk, and then they are merged."""
+        b, copier, nest, policy = self.b, self.copier, self.nest, self.policy
+        source = self.output.operator
+        assert source is not None
+        in_groups = policy.uses_groups and is_separable(source)
+        worker = Worker.GROUP if in_groups else Worker.THREAD
+        copies = i32(min(_MOST_COPIES, policy.enough_threads))
+        wanted = estimates.ceil_div(b, copies, b.prim("max", nest.points, ONE))
+        shortest = b.mul(b.prim("max", self.words, ONE), i32(_ELEMENTS_A_BIN))
+        chunks = cut(
+            b, self.size, wanted, shortest, 1024 if in_groups else 16, for_groups=in_groups
+        )
+        bins = self.bins
+        if in_groups and len(bins) == 1:  # the same number, but seen to fit workgroup memory
+            bins = (b.prim("min", bins[0], i32(policy.most_private_bins)),)
+
+        def fill(point: Point) -> list[Write]:
+            operator = copier.operator(source)
+            own = tuple(as_array(b.full(bins, neutral)) for neutral in operator.neutral)
+
+            def outputs() -> list[Output]:
+                values, indices = map(copier.atoms, (self.output.values, self.output.indices))
+                return [Scatter(values, indices, own, operator)]
+
+            filled = chunks.over(copier, self.par, point.before[0], outputs)
+            return [Write(k, (*point.before, *point.nest), array) for k, array in enumerate(filled)]
+
+        schedule = f"a private histogram for each {'workgroup' if in_groups else 'thread'}"
+        account = Account(f"{self.par.label}_chunks", schedule, (self.statement.site,), _WHY)
+        results = [Var(a.scalar, (chunks.count, *a.shape), "histograms") for a in self.starts]
+        partials = nest.launch(
+            account, self.statement.free, fill, results, before=(chunks.count,), worker=worker
+        )
+
+        def merge(point: Point) -> list[Write]:
+            place = (*point.nest, *point.after)
+            operator = copier.operator(source)
+            operator.neutral = tuple(b.index(array, *place) for array in self.starts)
+
+            def outputs(chunk: Var) -> list[Output]:
+                return [
+                    Reduce(tuple(b.index(array, chunk, *place) for array in partials), operator)
+                ]
+
+            totals = b.par(chunks.count, outputs, self.par.label)
+            return [Write(k, place, total) for k, total in enumerate(totals)]
+
+        return self._launch(schedule, merge, [*map(like, self.starts)], after=self.bins)
+
+    def by_lists(self) -> list[Atom]:
+        """For any operator: elements form a linked list for each bin, which one thread folds."""
+        b, copier, nest = self.b, self.copier, self.nest
+        schedule = "a thread for each element links it to its bin, and one for each bin folds those"
+        source = self.output.operator
+        assert source is not None
+
+        def clear(point: Point) -> list[Write]:
+            return [Write(0, (*point.nest, *point.after), _NO_ELEMENT)]
+
+        def link(point: Point) -> list[Write]:
+            place, inside, _ = self._element(point)
+            own = (1, (*point.nest, *point.after))
+            return [Write(0, place, point.after[0], guard=inside, displaced=own)]
+
+        table = Var(I32, (*nest.space, *self.bins), "heads")
+        (cleared,) = self._launch(schedule, clear, [table], after=self.bins)
+        lists = [like(cleared), Var(I32, (*nest.space, self.size), "links")]
+        heads, links = self._launch(schedule, link, lists, [cleared, None], (self.size,))
+
+        def fold(point: Point) -> list[Write]:
+            place = (*point.nest, *point.after)
+
+            def step(state: list[Atom]) -> list[Atom]:
+                index, *totals = state
+                copier.inline(self.par.body, [index])
+                combined = copier.inline(source.body, [*totals, *copier.atoms(self.output.values)])
+                return [b.index(links, *point.nest, index), *combined]
+
+            start = [b.index(array, *place) for array in (heads, *self.starts)]
+            _, *totals = b.while_(start, lambda state: b.prim("le", ZERO, state[0]), step)
+            return [Write(k, place, total) for k, total in enumerate(totals)]
+
+        return self._launch(schedule, fold, [*map(like, self.starts)], after=self.bins)
