@@ -30,7 +30,7 @@ def or_empty(b: Builder, condition: Atom, outer: Shape) -> Atom:
 
 @dataclass(slots=True)
 class Binder:
-    """If it `binds_sizes`, as in a signature, a size with no value takes the first that it meets."""
+    """If it `binds_sizes`, as a signature does, a size with no value takes the first it meets."""
 
     machine: Machine
     frame: Frame

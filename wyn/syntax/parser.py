@@ -11,7 +11,7 @@ from wyn.errors import CompileError
 from wyn.limits import MAX_ERRORS, MAX_NESTING
 from wyn.source import Source, Span
 from wyn.syntax import actions, ast
-from wyn.syntax.hints import syntax_error
+from wyn.syntax.hints import Stop, syntax_error
 from wyn.syntax.lexer import END, Token, tokenize
 from wyn.syntax.tables import load_tables
 
@@ -99,7 +99,9 @@ def _parse(source: Source, unread: list[Token], goal: str) -> Any:
         if move is None:
             if token.kind == END and states[-1] == accepting:
                 return values[-1]
-            unread[-1:] = _split(source, token, last, unread, moves[states[-1]])
+            if not (halves := _split(token, states)):
+                raise syntax_error(source, _surroundings(states, values, last, unread))
+            unread[-1:] = halves
             token = unread[-1]
         elif move >= 0:
             states.append(move)
@@ -141,12 +143,33 @@ def _parts(rule: _Rule, values: list[Any], base: int) -> _Splice:
     return parts
 
 
-def _split(
-    source: Source, token: Token, last: Token, unread: list[Token], expected: dict[str, int]
-) -> list[Token]:
+def _can_shift(states: list[int], kind: str) -> bool:
+    """Whether a token is valid here. The tables alone may find that out only after reducing."""
+    moves, rules = load_tables()["states"], _rules()
+    height, pushed = len(states), list[int]()
+    while (move := moves[pushed[-1] if pushed else states[height - 1]].get(kind)) is not None:
+        if move >= 0:
+            return True
+        rule = rules[~move]
+        height -= max(rule.length - len(pushed), 0)
+        del pushed[max(len(pushed) - rule.length, 0) :]
+        pushed.append(moves[pushed[-1] if pushed else states[height - 1]][rule.symbol])
+    return False
+
+
+def _split(token: Token, states: list[int]) -> list[Token]:
     """An operator that cannot stand here, as two tokens of which the first can."""
-    if token.kind == "OPERATOR" and len(token.text) > 1:
+    if token.kind == "OPERATOR" and len(token.text) > 1 and token.text not in ("==", "=>", "||"):
         first, rest = token.split()
-        if first.kind in expected and token.text not in ("==", "=>", "||"):
+        if _can_shift(states, first.kind):
             return [rest, first]
-    raise syntax_error(source, token, last, unread[max(len(unread) - 2, 0)], set(expected))
+    return []
+
+
+def _surroundings(states: list[int], values: list[Any], last: Token, unread: list[Token]) -> Stop:
+    symbols = load_tables()["states"][states[-1]]
+    kinds = [symbol for symbol in symbols if symbol == ":" or not symbol.endswith(":")]
+    expected = {kind for kind in kinds if _can_shift(states, kind)}
+    brackets = (v for v in reversed(values) if isinstance(v, Token) and v.kind[-1] in "([{")
+    following = unread[max(len(unread) - 2, 0)]
+    return Stop(last, unread[-1], following, expected, next(brackets, None))

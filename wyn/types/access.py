@@ -5,6 +5,7 @@ from __future__ import annotations
 from wyn.errors import CompileError, Note
 from wyn.source import Span
 from wyn.syntax import ast
+from wyn.syntax.hints import SLICE_ADVICE
 from wyn.types import core, names
 from wyn.types import model as t
 from wyn.types import needs as n
@@ -12,6 +13,8 @@ from wyn.types.context import Context, Rules
 from wyn.types.functions import apply_operator
 from wyn.types.model import Type
 from wyn.types.overloads import Indexing, Projection
+
+_SLICE_ADVICE = Note(SLICE_ADVICE, kind="help")
 
 
 def _field(cx: Context, node: ast.Field) -> core.Expr:
@@ -24,9 +27,11 @@ def _field(cx: Context, node: ast.Field) -> core.Expr:
 
 
 def _integer(cx: Context, node: ast.Expr) -> core.Expr:
-    if isinstance(node, ast.Range):
-        advice = Note("a slice is written `a[i..j]`, and excludes `j`", kind="help")
-        raise CompileError("a range cannot be an index", node.span, [advice])
+    match node:
+        case ast.Ascription(type=ast.NamedType(path=ast.Path(names=(name,)))) if name in cx.locals:
+            raise CompileError(f"`{name}` is not a type", node.span, [_SLICE_ADVICE])
+        case ast.Range():
+            raise CompileError("a range cannot be an index", node.span, [_SLICE_ADVICE])
     index = cx.infer(node)
     cx.solver.require(index.type, n.INDEX, node.span)
     return index

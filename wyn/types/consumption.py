@@ -48,9 +48,9 @@ class Consumption:
                 continue
             self._consumed[local] = argument.span
             for other in call.arguments:
-                if other is not argument and isinstance(other, core.Variable):
-                    if other.local is local:
-                        self.use(local, other.span)
+                is_same = isinstance(other, core.Variable) and other.local is local
+                if is_same and other is not argument:
+                    self.use(local, other.span)
 
     def either(self, branches: Iterable[Callable[[], _T]]) -> list[_T]:
         """Check branches of which only one runs."""

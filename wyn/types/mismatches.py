@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wyn.errors import CompileError, Location, Note
 from wyn.limits import MAX_TYPE_SIZE
-from wyn.scalars import Scalar
+from wyn.scalars import BOOL, Scalar
 from wyn.source import Span
 from wyn.types import model as t
 from wyn.types.display import TypeWriter, show
@@ -56,6 +56,8 @@ def explain(fault: Mismatch, found: Type, expected: Type, span: Span, role: str)
         notes = [note for size in (fault.expected, fault.found) for note in _origin(size, span)]
         return CompileError(f"{role} has the wrong size: {summary}", span, notes)
     notes = [Note("the type would have to contain itself")] if isinstance(fault, Cycle) else []
+    if isinstance(fault, Unmet) and isinstance(fault.type, Scalar) and fault.type.is_integer:
+        notes.append(Note("a decimal is never an integer: convert with `f32(…)`", kind="help"))
     if isinstance(fault, Clash):
         if not _is_whole(fault, found):
             inner = f"`{write(fault.found)}` stands where `{write(fault.expected)}` should"
@@ -128,7 +130,9 @@ def _labels(type_: Type) -> set[str] | None:
 
 
 def _advice(found: Type, expected: Type) -> list[Note]:
-    if isinstance(found, Scalar) and isinstance(expected, Scalar):
+    if isinstance(found, t.Abstract) and isinstance(expected, t.Abstract):
+        return [Note("each module that is given a module type has abstract types of its own")]
+    if isinstance(found, Scalar) and isinstance(expected, Scalar) and BOOL not in (found, expected):
         return [Note(f"nothing converts by itself: write `{expected}(…)`", kind="help")]
     if isinstance(found, t.Function) and isinstance(expected, t.Function):
         wanted, given = len(expected.parameters), len(found.parameters)

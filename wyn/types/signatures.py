@@ -214,7 +214,7 @@ def _matched_value(
     if cx.solver.expect(body.type, _reveal(wanted.type, revelation), span, role):
         cx.solver.finish()
     for error in cx.solver.errors:
-        error.notes.append(Note("the module type lists it here", Location.of(wanted.span)))
+        error.notes = [Note("the module type lists it here", Location.of(wanted.span))]
     raise_any(cx.solver.errors)
     return core.Definition(
         name,

@@ -194,11 +194,17 @@ class Solver:
         if unknown.sizeless:
             type_ = t.without_sizes(type_)
         payloads = self._payloads(unknown, type_, is_found)
-        for need, asker in list(unknown.needs.items()):
-            self._meet(type_, need, asker)
-        if unknown.link is not None:  # meeting the needs of a tree can bind it
-            return self.unify(unknown, type_)
+        trees = [need for need in unknown.needs if isinstance(need, n.Tree)]
+        for need, asker in [item for item in unknown.needs.items() if item[0] not in trees]:
+            try:
+                self._meet(type_, need, asker)
+            except Unmet:
+                if asker:  # so that the call's other arguments are not reported too
+                    self._link(unknown, t.POISON)
+                raise
         self._link(unknown, type_)
+        for tree in trees:  # only now, since a tree may be its own leaf
+            self._meet(type_, tree, unknown.needs[tree])
         for own, other in payloads:
             self.unify(*((own, other) if is_found else (other, own)), unknown.sizeless)
 
