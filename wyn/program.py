@@ -168,7 +168,7 @@ def load(
     target: Target | None = None,
 ) -> Program:
     """Check the program in a file. `link` names WGSL files that hold the bodies of `extern`s."""
-    from wyn.frontend import read_source
+    from wyn.syntax.files import read_source  # A cached program needs no more of the compiler.
 
     unit = SourceUnit(read_source(Path(path)), Path(path).parent.absolute(), _read_links(link))
     return Program(unit, backend, target)
