@@ -264,8 +264,7 @@ def test_trees_that_do_not_fit_are_errors(build):
     with pytest.raises(wyn.CompileError) as caught:
         build("entry main(a: {x: f32}, b: {y: f32}) {x: f32} =\n  tree_zip_with((+), a, b)")
     assert caught.value.line == 2
-    program = build("""entry main(a: (f32, []f32), b: (f32, []f32), flat: []f32) ((f32, []f32),
-        (f32, []f32)) =
+    program = build("""type t = (f32, []f32)  entry main(a: t, b: t, flat: []f32) (t, t) =
         (tree_zip_with((+), a, b),
          tree_unflatten(a, flat))""")
     a = (1.0, [2.0, 3.0])

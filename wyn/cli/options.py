@@ -6,6 +6,8 @@ from argparse import ArgumentError, ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
 
+from wyn.errors import CompileError
+
 
 def wrong_call(message: str) -> ArgumentError:
     """An error that prints the command's usage and gives exit status 2."""
@@ -33,6 +35,6 @@ def choose_entry(file: Path, entries: Iterable[str], wanted: str | None) -> str:
     if (name := default if wanted is None else wanted) in names:
         return name
     if not names:
-        raise wrong_call(f"{file} has no entry")
+        raise CompileError(f"{file} has no entry")
     problem = "has several entries" if wanted is None else f"has no entry `{wanted}`"
     raise wrong_call(f"{file} {problem}; choose one with -e: {', '.join(names)}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from wyn import pipeline
 from wyn.cli.options import add_entry_option, choose_entry
 from wyn.cli.sources import load_checked
+from wyn.explain import OperatorReport
 from wyn.runtime.device import portable_target
 
 
@@ -30,7 +31,7 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _describe(report: pipeline.OperatorReport) -> str:
+def _describe(report: OperatorReport) -> str:
     facts = {
         "path": " > ".join(report.call_path),
         "input": "; ".join(report.inputs),

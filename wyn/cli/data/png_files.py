@@ -101,7 +101,7 @@ def _convert(path: Path, samples: NDArray[Any], scalar: Scalar) -> NDArray[Any]:
         _refuse(path, samples % white != 0, "is neither black nor white", "numbers")
     elif scalar.bits == 8 and white > 0xFF:
         _refuse(path, samples % 0x101 != 0, "needs 16 bits", "u16 or a float type")
-        return samples // 0x101
+        samples = samples >> 8
     return samples.astype(bool) if scalar is BOOL else samples
 
 

@@ -1,0 +1,234 @@
+struct Params_1 {
+    token: u32,
+    two: u32,
+    value_1: i32,
+    value_2: i32,
+    value_3: i32,
+    gain_1: f32,
+    rounds_1: i32,
+}
+
+struct Params_2 {
+    token: u32,
+    two: u32,
+    value_1: i32,
+}
+
+@group(0) @binding(1) var<storage, read_write> wyn_state: array<atomic<u32>>;
+
+// reduce_chunks at line 6: a workgroup for each chunk
+@group(0) @binding(0) var<uniform> params_1: Params_1;
+@group(0) @binding(2) var<storage, read> samples_1: array<vec4<f32>>;
+@group(0) @binding(3) var<storage, read_write> partials_1: array<f32>;
+var<workgroup> scan_rows_1: array<f32, 16>;
+var<workgroup> scan_grid_1: array<f32, 256>;
+
+@compute @workgroup_size(256)
+fn main_reduce_chunks_1(
+    @builtin(workgroup_id) wyn_group: vec3<u32>,
+    @builtin(local_invocation_index) wyn_lane: u32,
+) {
+    let group_1 = i32(wyn_group.x);
+    let lane_1 = i32(wyn_lane);
+    let t_1 = params_1.value_1;
+    let t_2 = params_1.value_2;
+    let t_3 = t_2 >> 4u;
+    let t_4 = params_1.value_3;
+    let gain_1 = params_1.gain_1;
+    let rounds_1 = params_1.rounds_1;
+    let t_5 = group_1 * rounds_1;
+    let t_6 = t_3 * 16i;
+    let t_7 = lane_1 * (-1i);
+    let t_8 = lane_1 < 16i;
+    let t_9 = lane_1 * 16i;
+    let t_10 = lane_1 == 0i;
+    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+        let t_11 = t_5 + round_1;
+        if t_11 < t_1 {
+            let t_12 = t_11 * t_3;
+            let t_13 = t_12 * 16i;
+            let t_14 = max((min((t_4 - t_13), t_6)), 0i);
+            workgroupBarrier();
+            let t_15 = t_14 >> 10u;
+            var v_1 = 0.0f;
+            let t_16 = lane_1 + (t_12 * 4i);
+            for (var tile_1 = 0i; tile_1 < t_15; tile_1++) {
+                let t_17 = v_1;
+                let t_18 = t_16 + (tile_1 * 256i);
+                let samples_2 = samples_1[t_18];
+                let samples_3 = samples_1[(t_18 + 1i)];
+                let x_1 = gain_1 * samples_2.y;
+                let x_2 = gain_1 * samples_2.z;
+                let x_3 = gain_1 * samples_2.w;
+                let x_4 = gain_1 * samples_3.x;
+                let t_19 = (((t_17 + (x_1 * x_1)) + (x_2 * x_2)) + (x_3 * x_3)) + (x_4 * x_4);
+                v_1 = t_19;
+            }
+            let t_20 = v_1;
+            let t_21 = t_15 * 1024i;
+            var v_2 = t_20;
+            let t_22 = (lane_1 + t_13) + t_21;
+            for (var turn_1 = 0i; turn_1 < ((((t_7 + t_14) - t_21) + 255i) >> 8u); turn_1++) {
+                let t_23 = v_2;
+                let x_5 = samples_1[((t_22 + (turn_1 * 256i)) + 1i) >> 2u][((t_22 + (turn_1 * 256i)) + 1i) & 3i];
+                let x_6 = gain_1 * x_5;
+                v_2 = t_23 + (x_6 * x_6);
+            }
+            let t_24 = v_2;
+            workgroupBarrier();
+            scan_grid_1[lane_1] = t_24;
+            workgroupBarrier();
+            if t_8 {
+                let scan_grid_2 = scan_grid_1[t_9];
+                var v_3 = scan_grid_2;
+                for (var column_1 = 1i; column_1 < 16i; column_1++) {
+                    let t_25 = v_3;
+                    let t_26 = t_9 + column_1;
+                    let scan_grid_3 = scan_grid_1[t_26];
+                    let t_27 = t_25 + scan_grid_3;
+                    scan_grid_1[t_26] = t_27;
+                    v_3 = t_27;
+                }
+            }
+            workgroupBarrier();
+            if t_10 {
+                scan_rows_1[0i] = 0.0f;
+                var v_4 = 0.0f;
+                for (var row_1 = 1i; row_1 < 16i; row_1++) {
+                    let t_28 = v_4;
+                    let scan_grid_4 = scan_grid_1[(row_1 * 16i) - 1i];
+                    let t_29 = t_28 + scan_grid_4;
+                    scan_rows_1[row_1] = t_29;
+                    v_4 = t_29;
+                }
+            }
+            workgroupBarrier();
+            let scan_rows_2 = scan_rows_1[15i];
+            let scan_grid_5 = scan_grid_1[255i];
+            let t_30 = scan_rows_2 + scan_grid_5;
+            if t_10 {
+                partials_1[t_11] = t_30;
+            }
+            workgroupBarrier();
+        }
+    }
+    wyn_check_loops(params_1.two, 2u);
+    wyn_report(params_1.token);
+}
+
+// reduce_combine at line 6: a workgroup for each chunk
+@group(0) @binding(0) var<uniform> params_2: Params_2;
+@group(0) @binding(2) var<storage, read> partials_2: array<vec4<f32>>;
+var<workgroup> scan_rows_3: array<f32, 16>;
+var<workgroup> scan_grid_6: array<f32, 256>;
+
+@compute @workgroup_size(256)
+fn main_reduce_combine_1(
+    @builtin(workgroup_id) wyn_group: vec3<u32>,
+    @builtin(local_invocation_index) wyn_lane: u32,
+) {
+    let lane_2 = i32(wyn_lane);
+    let t_31 = params_2.value_1;
+    workgroupBarrier();
+    let t_32 = t_31 >> 10u;
+    var v_5 = 0.0f;
+    for (var tile_2 = 0i; tile_2 < t_32; tile_2++) {
+        let t_33 = v_5;
+        let partials_3 = partials_2[(lane_2 + (tile_2 * 256i))];
+        let t_34 = (((t_33 + partials_3.x) + partials_3.y) + partials_3.z) + partials_3.w;
+        v_5 = t_34;
+    }
+    let t_35 = v_5;
+    let t_36 = t_32 * 1024i;
+    var v_6 = t_35;
+    let t_37 = lane_2 + t_36;
+    for (var turn_2 = 0i; turn_2 < (((((lane_2 * (-1i)) + t_31) - t_36) + 255i) >> 8u); turn_2++) {
+        let t_38 = v_6;
+        let partials_4 = partials_2[(t_37 + (turn_2 * 256i)) >> 2u][(t_37 + (turn_2 * 256i)) & 3i];
+        v_6 = t_38 + partials_4;
+    }
+    let t_39 = v_6;
+    workgroupBarrier();
+    scan_grid_6[lane_2] = t_39;
+    workgroupBarrier();
+    if lane_2 < 16i {
+        let t_40 = lane_2 * 16i;
+        let scan_grid_7 = scan_grid_6[t_40];
+        var v_7 = scan_grid_7;
+        for (var column_2 = 1i; column_2 < 16i; column_2++) {
+            let t_41 = v_7;
+            let t_42 = t_40 + column_2;
+            let scan_grid_8 = scan_grid_6[t_42];
+            let t_43 = t_41 + scan_grid_8;
+            scan_grid_6[t_42] = t_43;
+            v_7 = t_43;
+        }
+    }
+    workgroupBarrier();
+    let t_44 = lane_2 == 0i;
+    if t_44 {
+        scan_rows_3[0i] = 0.0f;
+        var v_8 = 0.0f;
+        for (var row_2 = 1i; row_2 < 16i; row_2++) {
+            let t_45 = v_8;
+            let scan_grid_9 = scan_grid_6[(row_2 * 16i) - 1i];
+            let t_46 = t_45 + scan_grid_9;
+            scan_rows_3[row_2] = t_46;
+            v_8 = t_46;
+        }
+    }
+    workgroupBarrier();
+    let scan_rows_4 = scan_rows_3[15i];
+    let scan_grid_10 = scan_grid_6[255i];
+    let t_47 = scan_rows_4 + scan_grid_10;
+    workgroupBarrier();
+    if t_44 {
+        atomicStore(&wyn_state[8i], bitcast<u32>(t_47));
+    }
+    wyn_check_loops(params_2.two, 2u);
+    wyn_report(params_2.token);
+}
+
+var<private> wyn_fault: u32 = 0u;
+var<private> wyn_low: vec3<u32> = vec3<u32>();
+var<private> wyn_high: vec3<u32> = vec3<u32>();
+
+fn wyn_check(holds: bool, fault: u32, args: vec3<u32>) {
+    let is_first = !holds & (wyn_fault == 0u);
+    wyn_fault = select(wyn_fault, fault, is_first);
+    wyn_low = select(wyn_low, args, is_first);
+}
+
+fn wyn_check_wide(holds: bool, fault: u32, low: vec3<u32>, high: vec3<u32>) {
+    wyn_high = select(wyn_high, high, !holds & (wyn_fault == 0u));
+    wyn_check(holds, fault, low);
+}
+
+// A driver that has run out of patience with loops runs each later one once only.
+fn wyn_check_loops(two: u32, fault: u32) {
+    var trips = 0u;
+    for (var k = 0u; k < two; k++) {
+        trips++;
+    }
+    wyn_fault = select(fault, wyn_fault, trips == 2u);
+}
+
+fn wyn_report(token: u32) {
+    if wyn_fault != 0u {
+        loop {
+            let claim = atomicCompareExchangeWeak(&wyn_state[0], 0u, wyn_fault);
+            if claim.exchanged {
+                atomicStore(&wyn_state[1], token);
+                atomicStore(&wyn_state[2], wyn_low.x);
+                atomicStore(&wyn_state[3], wyn_high.x);
+                atomicStore(&wyn_state[4], wyn_low.y);
+                atomicStore(&wyn_state[5], wyn_high.y);
+                atomicStore(&wyn_state[6], wyn_low.z);
+                atomicStore(&wyn_state[7], wyn_high.z);
+            }
+            if claim.exchanged | (claim.old_value != 0u) {
+                break;
+            }
+        }
+    }
+}
