@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501 -- a case reads best on one line
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from wyn.mir.nodes import Call, Loop, Par
 from wyn.source import Source
 from wyn.specialize import evaluator
 from wyn.stack import on_deep_stack
+from wyn.types.library import library_directory
 
 OPTION = "type option = #some([]i32) | #none\n"
 DUAL = """
@@ -207,9 +209,17 @@ def test_calls_that_double_do_not_double_the_mir():
     assert len(lowered(text + "entry main(x: i32) i32 = f(x)").body.statements) == 1
 
 
-def test_growth_by_specialization_is_refused(monkeypatch):
+@pytest.mark.parametrize("doubling", ["let f(x) = f(f(x)) ", "let f = chain(f, f) "])
+def test_growth_by_specialization_is_refused(monkeypatch, doubling):
     monkeypatch.setattr(evaluator, "MAX_SPECIALIZATION_STEPS", 10_000)
+    start = "def chain(f, g) = |x| g(f(x))\nentry main(x: i32) i32 = let f(x) = x * x "
     with pytest.raises(wyn.CompileError, match="steps"):
-        lowered(
-            "entry main(x: i32) i32 = let f(x) = x * x " + "let f(x) = f(f(x)) " * 40 + "in f(x)"
-        )
+        lowered(start + doubling * 40 + "in f(x)")
+
+
+def test_every_intrinsic_of_the_prelude_is_implemented():
+    text = "".join(
+        path.read_text(encoding="utf-8") for path in library_directory().glob("prelude/*")
+    )
+    declared = {name.strip("()") for name in re.findall(r"(?m)^extern (\w+|\(.*?\))", text)}
+    assert declared - evaluator.INTRINSICS.keys() == {"require"}  # which is a form of its own

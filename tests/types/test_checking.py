@@ -36,6 +36,7 @@ def check(text, directory=Path()):
         "def f(g: i32 -> (i32 -> i32), h: ((i32, i32)) -> i32) = g(1)(2) + h((1, 2))",
         "def f<T>(rate: f32, t: T) T = tree_map((* rate), t)\ndef g = f(1.0, ([1.0], 2))",
         "def f(t: (f64, f64)) = tree_zip_with((+), t, (1.0, 2.0))",
+        "def f(v: vec2f32) = let g(p) = dot(p, p) * p.x in g(v)",
         "def f(stats: {mean: f32}) = stats.mean",
         "def size: i32 = 2\ndef f(xs: [size]i32) ?k. [k]i32 = filter((> 0), xs)",
         "type~ rows<A> = [][]A\ndef f(a: rows<i32>, b: rows<i32>) = a ++ b",

@@ -104,7 +104,7 @@ def _key_bits(use: Use, _: Value) -> Value:
 
 
 def _all(b: Builder, conditions: list[Atom]) -> Atom:
-    return reduce(partial(b.prim, "and"), conditions, TRUE)
+    return reduce(partial(b.prim, "and"), [TRUE, *conditions])
 
 
 def _only_if(b: Builder, condition: Atom, then: Callable[[], Atom], otherwise: Atom) -> Atom:

@@ -16,13 +16,13 @@ from wyn.specialize import arithmetic, arrays, derivatives, folds, linear, sums,
 from wyn.specialize import values as v
 from wyn.specialize.bindings import Binder
 from wyn.specialize.expressions import RULES
-from wyn.specialize.frames import NO_HINTS, Frame, Use
+from wyn.specialize.frames import NO_HINTS, Frame, Intrinsics, Use
 from wyn.specialize.values import Closure, Global, Group, Origin, Value
 from wyn.types import core
 from wyn.types import model as t
 from wyn.types.solver import operation_of
 
-INTRINSICS = {
+INTRINSICS: Intrinsics = {
     name: function
     for module in (arithmetic, arrays, derivatives, folds, linear, trees)
     for name, function in module.INTRINSICS.items()
@@ -68,7 +68,14 @@ class Evaluator:
             result = self.run(function.code, arguments, frame)
         else:
             assert isinstance(function, Global)
-            result = self._apply_global(function, arguments, hints)
+            definition = function.definition
+            if definition.is_inline or definition.is_intrinsic or definition.linked:
+                result = self._expand(function, arguments, hints)
+            else:
+                # Sizes are checked here, so that a fault is the call's.
+                assert isinstance(definition.body, core.Lambda)
+                checked = self._bind(definition.body, arguments, _frame(function))
+                result = self._call(function, checked)
         self.b.site = site
         return result
 
@@ -92,7 +99,8 @@ class Evaluator:
         binder = Binder(self, frame, binds_sizes=True)
         return binder.conform(result, code.result_annotation, "the result")
 
-    def _apply_global(self, used: Global, arguments: Sequence[Value], hints: Hints) -> Value:
+    def _expand(self, used: Global, arguments: Sequence[Value], hints: Hints) -> Value:
+        """Apply a definition that has no MIR function of its own."""
         definition = used.definition
         if definition.is_componentwise and isinstance(used.types[0], t.Linear):
             return self._componentwise(replace(used, types=(used.types[0].element,)), arguments)
@@ -100,11 +108,7 @@ class Evaluator:
             return self._intrinsic(used, arguments, hints)
         if definition.linked is not None:
             return self._extern(definition, arguments)
-        if definition.is_inline:
-            return self._in_line(used, arguments, hints)
-        assert isinstance(definition.body, core.Lambda)
-        # Sizes are checked here, so that a fault is the call's.
-        return self._call(used, self._bind(definition.body, arguments, _frame(used)))
+        return self._in_line(used, arguments, hints)
 
     def _componentwise(self, used: Global, arguments: Sequence[Value]) -> Value:
         widest = next((each for each in arguments if isinstance(each, Group)), None)
@@ -153,8 +157,8 @@ class Evaluator:
     def _call(self, used: Global, arguments: Sequence[Value]) -> Value:
         """The function's parameters are the sizes in the arguments' shapes, then their leaves."""
         b, packed = self.b, v.pair(*arguments)
+        self._spend(v.count_parts(packed, MAX_SPECIALIZATION_STEPS))
         atoms = v.leaves(packed)
-        self._spend(len(atoms))
         sizes = {size: None for atom in atoms for size in atom.shape if isinstance(size, Var)}
         numbers: dict[Atom, int] = {size: number for number, size in enumerate(sizes)}
         shapes = tuple([numbers.get(x, tuple([numbers.get(s, s) for s in x.shape])) for x in atoms])

@@ -27,6 +27,10 @@ def _scalar(m: Machine, node: core.Expr, frame: Frame) -> Atom:
     return v.atom(m.evaluate(node, frame))
 
 
+def _optional(m: Machine, node: core.Expr | None, frame: Frame) -> Atom | None:
+    return None if node is None else _scalar(m, node, frame)
+
+
 def _constant(m: Machine, node: core.Constant, frame: Frame) -> Value:
     type_ = frame.concrete(node.type)
     if isinstance(type_, t.Abstract):
@@ -64,7 +68,7 @@ def _subscripts(
     m: Machine, nodes: tuple[core.Subscript, ...], frame: Frame
 ) -> list[indexing.Subscript]:
     return [
-        indexing.Bounds(*(each and _scalar(m, each, frame) for each in (node.start, node.stop)))
+        indexing.Bounds(_optional(m, node.start, frame), _optional(m, node.stop, frame))
         if isinstance(node, core.Slice)
         else _scalar(m, node, frame)
         for node in nodes
@@ -94,7 +98,7 @@ def _field_update(m: Machine, node: core.FieldUpdate, frame: Frame) -> Value:
 
 
 def _range(m: Machine, node: core.Range, frame: Frame) -> Value:
-    start, second = _scalar(m, node.start, frame), node.second and _scalar(m, node.second, frame)
+    start, second = _scalar(m, node.start, frame), _optional(m, node.second, frame)
     end = _scalar(m, node.end, frame)
     m.b.site = frame.site(node.span)
     return ranges.make_range(m.b, node.operator, start, second, end)
@@ -122,7 +126,9 @@ def _hints(written: dict[str, int], frame: Frame) -> Hints:
 
 
 def _call(m: Machine, node: core.Call, frame: Frame) -> Value:
-    arguments = _all(m, node.arguments, frame)
+    arguments = []
+    for argument in node.arguments:  # not `_all`: a long chain of calls needs every stack frame
+        arguments.append(m.evaluate(argument, frame))
     function = m.evaluate(node.function, frame)
     m.b.site = frame.site(node.span)
     return m.apply(function, arguments, _hints(node.hints, frame))

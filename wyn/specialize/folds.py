@@ -106,7 +106,11 @@ def _scan_carry(use: Use, step: Value, init: Value, array: Value, *, reverse: bo
         carry = v.rebuilt(init, carries)
         stepped = use.call(step, carry, v.element(use.b, array, index))
         following, output = v.group(stepped).items
-        return result.flatten(v.pair(v.rebuilt(init, _same_carry(use, carry, following)), output))
+        checked = _same_carry(use, carry, following)
+        # An output that is the carry has the carry's shape, even if there are no steps.
+        renamed = dict(zip(v.leaves(following), checked, strict=True))
+        output = v.map_leaves(output, lambda leaf: renamed.get(leaf, leaf))
+        return result.flatten(v.pair(v.rebuilt(init, checked), output))
 
     count = v.shape_of(array)[0]
     return result.rebuild(use.b.loop(count, v.leaves(init), body, reverse=reverse, hints=use.hints))

@@ -81,6 +81,17 @@ def leaves(value: Value) -> list[Atom]:
     return [leaf for item in value.items for leaf in leaves(item)]
 
 
+def count_parts(value: Value, limit: int) -> int:
+    """The size of a value written out in full, or `limit` if that is less."""
+    pending = [value]
+    for count in range(limit):
+        if not pending:
+            return count
+        if isinstance(part := pending.pop(), Group | Closure):
+            pending += part.items
+    return limit
+
+
 def map_leaves(value: Value, change: Callable[[Atom], Value]) -> Value:
     if isinstance(value, Var | Const):
         return change(value)
@@ -116,7 +127,7 @@ def structure(value: Value) -> Hashable:
         return value
     items = tuple([structure(item) for item in value.items])
     if isinstance(value, Group):
-        return value.kind, value.labels, items
+        return value.kind.__name__, value.labels, items
     return value.code, tuple(value.origin.types.values()), items
 
 

@@ -83,6 +83,5 @@ def apply(span: Span, operator: Token, left: ast.Expr, right: ast.Expr) -> ast.E
 
 def _is_negated(operand: ast.Expr) -> bool:
     if isinstance(operand, ast.Number):
-        span = operand.span
-        return span.source.line(span.line)[span.column - 1] == "-"
+        return repr(operand.value).startswith("-")  # true of -0.0 too
     return isinstance(operand, ast.Unary) and operand.operator == "-"

@@ -223,6 +223,12 @@ class Projection(_OnSubject):
     def rank(self) -> int:
         return 3
 
+    def attempt(self, solver: Solver) -> list[Type]:
+        subject = resolve(self.subject)
+        if isinstance(subject, t.Vector) and isinstance(subject.dimensions[0], Unknown):
+            return [*subject.dimensions]
+        return _OnSubject.attempt(self, solver)
+
     def apply(self, solver: Solver, subject: Type) -> Type:
         if isinstance(subject, t.Record) and self.name in subject.labels:
             return subject.parts[subject.labels.index(self.name)]
