@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from typing import Any
@@ -10,16 +11,32 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 _SPIN_SECONDS = 300e-6
 _yield = getattr(os, "sched_yield", lambda: time.sleep(0))
+_tickets = itertools.count(1)
+_awaited: set[int] = set()
+
+
+def _note_done(_status: int, _message: Any, ticket: Any, _unused: Any) -> None:
+    _awaited.discard(int(ffi.cast("size_t", ticket)))
+
+
+_on_done = ffi.callback("void(WGPUQueueWorkDoneStatus, WGPUStringView, void *, void *)", _note_done)
 
 
 def finishes_soon(device: Any) -> bool:
     """Whether the queue empties within a moment. Sleeping on a promise takes longer than that."""
+    ticket = next(_tickets)
+    _awaited.add(ticket)
+    info = ffi.new("WGPUQueueWorkDoneCallbackInfo *")
+    info.mode, info.callback = lib.WGPUCallbackMode_AllowProcessEvents, _on_done
+    info.userdata1 = ffi.cast("void *", ticket)
+    lib.wgpuQueueOnSubmittedWorkDone(device.queue._internal, info[0])
     deadline = time.perf_counter() + _SPIN_SECONDS
-    while not lib.wgpuDevicePoll(device._internal, False, ffi.NULL):
-        if time.perf_counter() > deadline:
-            return False
+    while True:
+        # What a poll returns is no guide: it says that the queue is empty while work still runs.
+        lib.wgpuDevicePoll(device._internal, False, ffi.NULL)
+        if ticket not in _awaited or time.perf_counter() > deadline:
+            return ticket not in _awaited
         _yield()
-    return True
 
 
 def tick_seconds(queue: Any) -> float:
