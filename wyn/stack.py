@@ -12,7 +12,7 @@ _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")
 
 _STACK_BYTES = 512 << 20  # reserved, and touched only as far as it is used
-_FRAMES = 200_000
+_FRAMES = 1_000_000
 _lock = threading.Lock()  # the stack size and the recursion limit belong to the whole process
 _running = 0
 _usual_limit = 0

@@ -44,12 +44,20 @@ class Code:
         return self._place(temp, self._open[-1])
 
     def hoisted(self, temp: _T, *, is_cheap: bool = False) -> _T:
-        """Emit a pure value. A cheap one may also leave its branch."""
-        depth = 0 if is_cheap else self._open[-1].floor
+        """Emit a pure value, out of every loop that it can leave; if cheap, of branches too."""
+        scopes = self._open
+        depth = 0 if is_cheap else scopes[-1].floor
         for arg in temp.args:
             if isinstance(arg, Temp) and arg.scope.depth > depth:
                 depth = arg.scope.depth
-        return self._place(temp, self._open[depth])
+        innermost = len(scopes) - 1
+        while depth < innermost and not scopes[depth + 1].is_loop:
+            depth += 1
+        return self._place(temp, scopes[depth])
+
+    def at_start(self, temp: _T) -> _T:
+        """Emit a value that needs nothing, where the whole kernel can see it."""
+        return self._place(temp, self.root)
 
     def _place(self, temp: _T, scope: Scope) -> _T:
         temp.scope, temp.number = scope, self._count
@@ -178,9 +186,9 @@ class Code:
 
     # Control
 
-    def new_scope(self, *, is_branch: bool = False) -> Scope:
+    def new_scope(self, *, is_branch: bool = False, is_loop: bool = False) -> Scope:
         depth = len(self._open)
-        return Scope(depth, depth if is_branch else self._open[-1].floor)
+        return Scope(depth, depth if is_branch else self._open[-1].floor, is_loop)
 
     @contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -194,7 +202,7 @@ class Code:
 
     @contextmanager
     def when(self, condition: Value, *, is_likely: bool = False) -> Iterator[None]:
-        """Emit into a branch. Pure work may move out of a likely one."""
+        """Emit into a branch. Pure work may cross a likely one to leave a loop."""
         if condition is TRUE:
             yield
             return
@@ -209,7 +217,7 @@ class Code:
         self, start: Value, stop: Value, name: str, *, is_short: bool = False, is_rare: bool = False
     ) -> Iterator[Temp]:
         counter = ir.Counter(I32, self.operand(start), self.operand(stop))
-        scope = self.new_scope(is_branch=is_rare)
+        scope = self.new_scope(is_branch=is_rare, is_loop=True)
         counter.name, counter.scope, counter.number = name, scope, self._count
         self._count += 1
         self.epoch += 1
@@ -220,7 +228,7 @@ class Code:
 
     @contextmanager
     def repeating(self) -> Iterator[None]:
-        scope = self.new_scope()
+        scope = self.new_scope(is_loop=True)
         self.epoch += 1
         with self.inside(scope):
             yield

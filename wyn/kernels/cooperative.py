@@ -77,6 +77,8 @@ class _Run:
         """Threads take turns, so that their loads coalesce, and pool their totals at the end."""
         code, group = self.code, self.group
         length = min(self._run_length(), QUAD)
+        for array in (array for own in self.arrays for array in own):
+            array.memory.splits_quads = True
         tile = length * group.width
         tiles = code.divide(self.size, i32(tile)) if length > 1 else ZERO
 
@@ -104,31 +106,22 @@ class _Run:
 
     def in_order(self) -> None:
         """Tile by tile, each thread takes a run of neighbours and learns what precedes it."""
-        code, group = self.code, self.group
+        code, width = self.code, self.group.width
         length = self._run_length()
-        tile = length * group.width
-        tiles = code.divide(self.size, i32(tile)) if length > 1 else ZERO
-        done = linear.scale(tiles, tile)
+        tiles = code.divide(self.size, i32(length * width)) if length > 1 else ZERO
+        done, short = linear.scale(tiles, length * width), min(length, QUAD)
 
         def whole(number: Value, state: State) -> State:
-            first = code.add(linear.scale(number, tile), linear.scale(group.lane_id, length))
-            indices = [linear.shift(first, k) for k in range(length)]
-            return self._tile(state, indices, TRUE, i32(group.width - 1))
+            return self._whole_tile(linear.scale(number, length * width), length, state)
 
         def partial(number: Value, state: State) -> State:
-            first = code.add(done, linear.scale(number, group.width))
-            last = code.prim(
-                "min", code.sub(linear.shift(self.size, -1), first), i32(group.width - 1)
-            )
-            # A thread past the end repeats the last element, and keeps its results to itself.
-            index = code.add(first, code.prim("min", group.lane_id, last))
-            return self._tile(state, [index], code.prim("le", group.lane_id, last), last)
+            start = code.add(done, linear.scale(number, short * width))
+            return self._partial_tile(start, short, state)
 
         state = code.fold(ZERO, tiles, self.start, whole, ["tile"])
-        left = code.divide(
-            code.sub(linear.shift(self.size, group.width - 1), done), i32(group.width)
-        )
-        self._finish(code.fold(ZERO, left, state, partial, ["tile"], is_rare=length > 1))
+        left = code.sub(linear.shift(self.size, short * width - 1), done)
+        rest = code.divide(left, i32(short * width))
+        self._finish(code.fold(ZERO, rest, state, partial, ["tile"], is_rare=length > 1))
 
     def _run_length(self) -> int:
         """How many neighbours a thread takes at once."""
@@ -138,13 +131,33 @@ class _Run:
             return 1
         return QUAD * QUAD if len(body.results) * QUAD * QUAD <= _REGISTERS // 2 else QUAD
 
-    def _tile(self, state: State, indices: list[Value], is_real: Value, last: Value) -> State:
-        code = self.code
-        lanes = self._elements(indices)
+    def _whole_tile(self, start: Value, length: int, state: State) -> State:
+        first = self.code.add(start, linear.scale(self.group.lane_id, length))
+        lanes = self._elements([linear.shift(first, k) for k in range(length)])
         own = self._fold(self._contribution(lanes[0]), lanes[1:])[-1]
+        last = i32(self.group.width - 1)
         before, after = scan_across(self.group, self._combine, state, own, last)
-        with code.when(is_real, is_likely=True):
-            self._place(lanes, self._fold(before, lanes))
+        self._place(lanes, self._fold(before, lanes))
+        return after
+
+    def _partial_tile(self, start: Value, length: int, state: State) -> State:
+        """An index past the end stands for the last element, whose results are then ignored."""
+        code, final = self.code, linear.shift(self.size, -1)
+        first = code.add(start, linear.scale(self.group.lane_id, length))
+        indices = [linear.shift(first, k) for k in range(length)]
+        lanes = self._elements([code.prim("min", index, final) for index in indices])
+        are_real = [code.less(index, self.size) for index in indices]
+        own = self._contribution(lanes[0])
+        for lane, is_real in zip(lanes[1:], are_real[1:], strict=True):
+            longer = self._combine(own, self._contribution(lane))
+            own = [code.select(is_real, *pair) for pair in zip(longer, own, strict=True)]
+        last = code.divide(code.sub(final, start), i32(length))
+        last = code.prim("min", last, i32(self.group.width - 1))
+        before, after = scan_across(self.group, self._combine, state, own, last)
+        states = self._fold(before, lanes)
+        for number, (lane, is_real) in enumerate(zip(lanes, are_real, strict=True)):
+            with code.when(is_real):
+                self._place([lane], states[number:])
         return after
 
     def _elements(self, indices: Sequence[Value]) -> list[Lane]:

@@ -85,7 +85,7 @@ class Frame:
 
     def input(self, var: Var) -> Temp:
         if var not in self._inputs:
-            self._inputs[var] = self.code.hoisted(ir.Input(var), is_cheap=True)
+            self._inputs[var] = self.code.at_start(ir.Input(var))
         return self._inputs[var]
 
     def check(self, condition: Value, fault: Fault, args: Sequence[Value]) -> None:

@@ -29,6 +29,7 @@ class Memory:
     length: int = 0  # unknown for a buffer
     data: tuple[Const, ...] = ()
     is_atomic: bool = False
+    splits_quads: bool = False  # whether different threads store to neighbouring elements
     stores: int = 0  # so far; a load is shared only until the next one
 
 
@@ -44,6 +45,7 @@ class Scope:
 
     depth: int
     floor: int
+    is_loop: bool = False
     instructions: list[Instruction] = field(default_factory=list)
     is_open: bool = True
 

@@ -28,7 +28,7 @@ class Usage:
         vector, scalar = (self._deepest.get((memory, kind), -1) for kind in (True, False))
         if memory.is_writable:
             # Threads that store single elements of one vector could undo each other's stores.
-            return not memory.is_atomic and vector > 0 and scalar <= 0
+            return vector > 0 and scalar <= 0 and not (memory.is_atomic or memory.splits_quads)
         return vector > scalar
 
     def _visit(self, scope: Scope, depth: int) -> None:

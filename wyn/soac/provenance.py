@@ -121,7 +121,7 @@ def _seen_from(caller: Site | None, given: Mapping[Var, Origins], origins: Origi
             return [origin]
         if isinstance(origin.maker, Var):
             return [replace(o, view=origin.view or o.view) for o in given[origin.maker]]
-        is_hidden = origin.maker.span.source.is_library
+        is_hidden = origin.maker.user_span.source.is_library
         return [replace(origin, maker=caller) if is_hidden else origin]
 
     return _union(map(outside, origins))
