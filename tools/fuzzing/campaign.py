@@ -37,15 +37,15 @@ class Campaign:
     mutants: int = 0
     faults: Counter[tuple[str, str]] = field(default_factory=Counter)
 
-    def run(self, count: int, mutants_each: int, seed: int) -> None:
-        stream = distinct_cases(seed)
+    def run(self, count: int, mutants_each: int, seed: int, longest: int) -> None:
+        stream = distinct_cases(seed, longest)
         while self.programs < count:
             batch = list(islice(stream, min(_BATCH, count - self.programs)))
             for case in batch:
-                self._try_program(case)
+                self.try_program(case)
             strategy = mutants([case.source for case in batch])
             for mutant in draw_many(strategy, mutants_each * len(batch), seed + self.programs):
-                self._try_mutant(mutant)
+                self.try_mutant(mutant)
             print(self, file=sys.stderr, flush=True)
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class Campaign:
         alone = (self._judge(case, [way]) for way in dict.fromkeys([ORACLE, *ways]))
         return next(filter(None, alone), None if fault.kind == "a hang" else fault)
 
-    def _try_program(self, case: Case) -> None:
+    def try_program(self, case: Case) -> None:
         fault = self._judge(case, self.ways)
         self.programs += 1
         if fault is not None and self._is_worth_saving(fault):
@@ -73,7 +73,7 @@ class Campaign:
             files = "".join(f" {name}.npy" for name in case.parameters)
             (folder / "command.txt").write_text(f"wync run program.wyn{files}\n")
 
-    def _try_mutant(self, mutant: Mutant) -> None:
+    def try_mutant(self, mutant: Mutant) -> None:
         fault = self.worker.call(judge_mutant, mutant)
         self.mutants += 1
         if fault is not None and self._is_worth_saving(fault):
@@ -105,6 +105,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("count", nargs="?", type=int, default=1000, help="how many programs to run")
     add("--seed", type=int, default=random.randrange(10**6), help="runs with one seed are alike")
     add("--ways", nargs="+", choices=ways, default=ways, help="what to compare with the oracle")
+    add("--longest", type=int, default=3000, help="characters in a program; short ones run faster")
     add("--mutants", type=int, default=2, help="damaged texts to parse, for each program")
     add("--out", type=Path, default=Path("fuzz-failures"), help="where failures are saved")
     add("--keep", type=int, default=5, help="how many failures of one kind to shrink and save")
@@ -120,7 +121,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with closing(Worker(options.timeout)) as worker:
         campaign = Campaign(worker, options.ways, options.out, options.shrink, options.keep)
         with suppress(KeyboardInterrupt):
-            campaign.run(options.count, options.mutants, options.seed)
+            campaign.run(options.count, options.mutants, options.seed, options.longest)
     for (way, kind), count in campaign.faults.most_common():
         print(f"{count:5} {way}: {kind}")
     print(campaign)

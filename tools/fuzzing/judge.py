@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
+from unittest.mock import patch
 
 import numpy as np
 
@@ -15,10 +17,8 @@ import wyn
 from fuzzing.cases import PRIMALS, Case, Inputs
 from wyn import pipeline
 from wyn.mir import interpreter
-from wyn.runtime import device
 from wyn.runtime.values import from_leaves, to_leaves
 from wyn.source import Source
-from wyn.target import Family, Target
 
 ORACLE = "unoptimized"
 INTERPRETED = (ORACLE, "optimized")
@@ -74,10 +74,13 @@ def _compiled(source: str, way: str) -> Run:
             signature.result, interpreter.run(function, to_leaves(signature, (), arguments))
         )
     family, _, portable = way.partition("-")
-    limits = Target() if portable else device.current_target()
-    target = Target(Family(family), limits.storage_buffers, limits.binding_bytes)
-    entry = wyn.compile(source, backend="gpu", target=target)["main"]
-    return lambda arguments: entry(**arguments)
+    entry = wyn.compile(source, backend="gpu")["main"]
+
+    def run(arguments: dict[str, Any]) -> Any:
+        with patch.dict(os.environ, WYN_SCHEDULE=family, WYN_PORTABLE="1" if portable else "0"):
+            return entry(**arguments)
+
+    return run
 
 
 def _outcome(run: Run, arguments: dict[str, Any]) -> Any:

@@ -39,7 +39,7 @@ def cases(draw: st.DrawFn) -> Case:
         has_reals=kind in ("derivatives", "any"),
         may_fail_anywhere=kind == "failing" and chooser.pick([False, True]),
     )
-    s = Scope(draft, chooser.pick([3, 4, 4, 5]), nesting)
+    s = Scope(draft, chooser.pick([3, 4, 4, 5, 5]), nesting)
     for name, (_, goal) in PARAMETERS.items():
         if goals.is_exact(goal) or (draft.has_reals and name in PRIMALS):
             s = s.knowing(name, goal)
@@ -77,7 +77,7 @@ def _values(s: Scope, should_fail: bool) -> tuple[str, Goal]:
 
 def _derivatives(s: Scope) -> tuple[str, Goal]:
     result = s.pick_type(Array(REAL), Array(REAL), Array(Array(REAL)), REAL)
-    let, _, inner = s.let(s.pick(Array(REAL), s.any_type()))
+    let, _, inner = s.let(s.pick(Array(REAL), Array(REAL), Array(Array(REAL)), s.any_type()))
     primals, tangents = ", ".join(PRIMALS), ", ".join(f"d_{name}" for name in PRIMALS)
     declared = Product(tuple(PARAMETERS[name][1] for name in PRIMALS))
     lines = [
@@ -89,12 +89,14 @@ def _derivatives(s: Scope) -> tuple[str, Goal]:
     return "\n  ".join(lines), Product((result, result, result, declared))
 
 
-def distinct_cases(seed: int) -> Iterator[Case]:
-    """An endless stream, with no program twice."""
+def distinct_cases(seed: int, longest: int) -> Iterator[Case]:
+    """An endless stream of programs of at most `longest` characters, with none twice."""
     seeds, seen = random.Random(seed), set()
     while True:
-        for case in draw_many(cases(), 20, seeds.getrandbits(64)):
-            if (digest := hash(case.source)) not in seen:
+        batch = draw_many(cases(), 20, seeds.getrandbits(64))
+        # Examples of one batch that start alike are variations on one program.
+        for case in {case.text[: len(_COMMON) + 300]: case for case in batch}.values():
+            if len(source := case.source) <= longest and (digest := hash(source)) not in seen:
                 seen.add(digest)
                 yield case
 

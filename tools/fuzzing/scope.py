@@ -162,13 +162,17 @@ class Scope:
         reals = [REAL] * 12 * self.draft.has_reals
         return self.pick_type(*[I32] * 8, *INTEGERS, BOOL, BOOL, VECTOR, SUM, *reals)
 
+    def source_type(self, goal: Goal) -> Goal:
+        """An element type from which to compute `goal`."""
+        return self.element_type() if goals.is_exact(goal) or self.one_in(3) else REAL
+
     def any_type(self) -> Goal:
         element = self.element_type()
         array = Array(element)
         return self.pick_type(element, array, array, array, Array(array), Product((array, I32)))
 
     def of(self, goal: Goal) -> str:
-        if self.depth <= 0 or (self._matching(goal) and self.one_in(6)):
+        if self.depth <= 0 or (self._matching(goal) and self.one_in(10)):
             text = self.leaf(goal)
         else:
             rules = [each for each in RULES if each.applies(goal) for _ in range(each.weight)]
@@ -197,25 +201,29 @@ class Scope:
             return goal.of([self.leaf(part) for part in goal.parts])
         if isinstance(goal, Array):
             return self._array_leaf(goal)
-        sources = [v for v in self.variables if goals.is_exact(v.type) or goal == REAL]
+        sources = self._sources(goal, self.variables)
         if sources and not self.one_in(8):
             return _converted(self._recent(sources), goal)
         return _converted(Variable(self.pick(*_CONSTANTS), I32), goal)
 
+    def _sources(self, goal: Goal, variables: Sequence[Variable]) -> list[Variable]:
+        """Nothing exact may come from reals. Reals mostly do, so that they have derivatives."""
+        exact = [v for v in variables if goals.is_exact(v.type)]
+        reals = [v for v in variables if not goals.is_exact(v.type)]
+        return exact if goals.is_exact(goal) or not reals or self.one_in(6) else reals
+
     def _array_leaf(self, goal: Array) -> str:
-        arrays = [
-            v
-            for v in self.variables
-            if isinstance(v.type, Array) and (goals.is_exact(v.type) or not goals.is_exact(goal))
-        ]
+        arrays = [v for v in self.variables if isinstance(v.type, Array)]
         if goal.like is not None:
             arrays = [v for v in arrays if goal.like == v.text and not v.is_costly]
+        arrays = self._sources(goal, arrays)
         numbers = f"indices({goal.like})" if goal.like else f"iota({self.leaf(I32)} % 6)"
         source = self._recent(arrays) if arrays else Variable(numbers, Array(I32))
         assert isinstance(source.type, Array)
         if goals.satisfies(source.type, Array(goal.element)):
             return _traversable(source)
-        x, scope = replace(self, variables=()).bind(source.type.element)
+        reals = tuple(v for v in self.variables if v.type == REAL)
+        x, scope = replace(self, variables=reals).bind(source.type.element)
         if isinstance(goal.element, Array):
             element = f"[{scope.leaf(goal.element.element)}, {scope.leaf(goal.element.element)}]"
         else:

@@ -40,14 +40,14 @@ def as_long(s: Scope, goal: Array, element: Goal) -> str:
 
 @rule(is_flat, 9)
 def mapping(s: Scope, goal: Array) -> str:
-    source = s.element_type()
+    source = s.source_type(goal)
     name = s.pick("map", "map", "apply_all")
     return f"{name}({s.function([source], goal.element)}, {as_long(s, goal, source)})"
 
 
 @rule(is_flat, 4)
 def mapping_two(s: Scope, goal: Array) -> str:
-    first, second = s.element_type(), s.element_type()
+    first, second = s.source_type(goal), s.element_type()
     let, xs, inner = s.let(Array(first, goal.like))
     ys = inner.of(Array(second, xs))
     if s.one_in(3):
@@ -77,7 +77,7 @@ def _size(s: Scope) -> str:
 
 @rule(is_flat, 2)
 def stencil(s: Scope, goal: Array) -> str:
-    source = s.element_type()
+    source = s.source_type(goal)
     let, xs, inner = s.let(Array(source, goal.like))
     beside = s.pick("max(i - 1, 0)", f"(i + 1) % length({xs})", "i / 2", f"length({xs}) - 1 - i")
     combine = inner.function([source, source], goal.element)
@@ -108,7 +108,7 @@ def segmented(s: Scope, goal: Array) -> str:
 
 @rule(is_flat_and_free, 2)
 def carry_scan(s: Scope, goal: Array) -> str:
-    carry, source = exact_type(s), s.element_type()
+    carry, source = exact_type(s), s.source_type(goal)
     step = s.function([carry, source], Product((carry, goal.element)))
     name = s.pick("scan_carry", "scan_carry_rev")
     return f"({hint(s)}{name}({step}, {s.shallow(carry)}, steps({s.of(Array(source))}))).1"

@@ -106,7 +106,7 @@ def call(s: Scope, goal: Goal) -> str:
 
 
 def _define(s: Scope, goal: Goal) -> Helper:
-    parameters = (I32, s.pick(goal, s.any_type()), Array(s.element_type()))
+    parameters = (I32, s.pick(goal, s.any_type()), Array(s.source_type(goal)))
     inner, declared = replace(s, variables=()), []
     for parameter in parameters:
         name, inner = inner.bind(parameter)

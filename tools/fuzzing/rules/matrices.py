@@ -20,7 +20,7 @@ def cell_of(goal: Array) -> Goal:
 
 @rule(is_matrix, 12)
 def each_row(s: Scope, goal: Array) -> str:
-    source = Array(s.pick(cell_of(goal), s.element_type()))
+    source = Array(s.pick(cell_of(goal), s.source_type(goal)))
     row, inner = s.repeated().bind(source)
     inner = inner.knowing(row, Array(source.element, row))
     return f"map(|{row}| {inner.of(Array(cell_of(goal), row))}, {s.of(Array(source))})"
@@ -28,8 +28,8 @@ def each_row(s: Scope, goal: Array) -> str:
 
 @rule(is_matrix, 4)
 def outer_product(s: Scope, goal: Array) -> str:
-    source = s.element_type()
-    let, columns, inner = s.repeated().let(Array(s.element_type()))
+    source = s.source_type(goal)
+    let, columns, inner = s.repeated().let(Array(s.source_type(goal)))
     x, inner = inner.bind(source)
     return f"{let} map(|{x}| {inner.of(Array(cell_of(goal), columns))}, {s.of(Array(source))})"
 
@@ -117,7 +117,7 @@ def matrix_product(s: Scope, goal: Array) -> str:
 
 @rule(is_flat_and_free, 6)
 def summarizing_rows(s: Scope, goal: Array) -> str:
-    row = Array(s.pick(goal.element, s.element_type()))
+    row = Array(s.pick(goal.element, s.source_type(goal)))
     return f"map({s.function([row], goal.element)}, {s.of(Array(row))})"
 
 
