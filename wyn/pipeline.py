@@ -17,6 +17,7 @@ from wyn.host.entry import FORMAT, plan_entry
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function
 from wyn.schedule.parallelize import parallelize
+from wyn.signature import Signature
 from wyn.soac.inline import inline_calls
 from wyn.soac.optimize import optimize as fuse
 from wyn.soac.provenance import Provenance
@@ -28,6 +29,8 @@ from wyn.wgsl.module import Module
 
 if TYPE_CHECKING:
     from wyn.frontend import CheckedProgram
+    from wyn.streaming.pieces import Piece
+    from wyn.streaming.split import Split
 
 STAGES = ("mir", "inlined", "differentiated", "fused")
 
@@ -109,10 +112,14 @@ def _generate(
     program: CheckedProgram, entry: str, dispatcher: Dispatcher, record: FusionRecord | None = None
 ) -> dict[str, Any]:
     function = _run_passes(program, entry, "fused", record)
+    return _plan(function, program.entries[entry], dispatcher)
+
+
+def _plan(function: Function, signature: Signature, dispatcher: Dispatcher) -> dict[str, Any]:
     with _blaming("parallelize"):
         scheduled = parallelize(function, dispatcher.target)
     with _blaming("generate"):
-        return plan_entry(scheduled, program.entries[entry], dispatcher)
+        return plan_entry(scheduled, signature, dispatcher)
 
 
 @on_deep_stack
@@ -123,9 +130,34 @@ def compile_entries(
     plans = {
         entry: _generate(program, entry, Dispatcher(entry, module, target)) for entry in entries
     }
+    return _linked(module, plans)
+
+
+def _linked(module: Module, plans: dict[str, dict[str, Any]]) -> Compiled:
     for plan in plans.values():
         plan["features"] = sorted(module.support.features)
     return Compiled(module.text(), {**FORMAT, "entries": plans})
+
+
+@on_deep_stack
+def split(differentiated: Function) -> Split:
+    """Fuse an entry, and find how it runs on arrays that are too large for one binding."""
+    from wyn.streaming.sealing import seal_row_operators
+    from wyn.streaming.split import Split
+
+    with _blaming("split"):
+        fused = fuse(seal_row_operators(differentiated), FusionRecord())
+        return Split(_verified(remove_dead_code(inline_calls(fused))))
+
+
+@on_deep_stack
+def compile_piece(piece: Piece, target: Target, links: Sequence[Source] = ()) -> Compiled:
+    """A program whose one entry is a piece of a split entry."""
+    name, module = piece.function.name, Module(links)
+    with _blaming("split"):
+        function = _verified(fuse(_verified(piece.function), FusionRecord()))
+    plan = _plan(function, piece.signature, Dispatcher(name, module, target))
+    return _linked(module, {name: plan})
 
 
 @on_deep_stack

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -16,6 +17,7 @@ _FRAMES = 1_000_000
 _lock = threading.Lock()  # the stack size and the recursion limit belong to the whole process
 _running = 0
 _usual_limit = 0
+_was_collecting = False
 
 
 def on_deep_stack(function: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
@@ -45,11 +47,14 @@ def on_deep_stack(function: Callable[_Params, _Result]) -> Callable[_Params, _Re
 
 
 def _start(thread: threading.Thread) -> None:
-    global _running, _usual_limit
+    global _running, _usual_limit, _was_collecting
     with _lock:
         if _running == 0:
             _usual_limit = sys.getrecursionlimit()
             sys.setrecursionlimit(max(_usual_limit, _FRAMES))
+            # Nearly all that a compile makes stays live, so collecting midway only costs time.
+            _was_collecting = gc.isenabled()
+            gc.disable()
         _running += 1
         usual_size = threading.stack_size(_STACK_BYTES)
         try:
@@ -64,3 +69,5 @@ def _leave() -> None:
         _running -= 1
         if _running == 0:
             sys.setrecursionlimit(_usual_limit)
+            if _was_collecting:
+                gc.enable()

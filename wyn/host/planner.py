@@ -227,7 +227,9 @@ class Planner:
         launch, places, steps = statement.op, self._places, self._steps
         assert isinstance(launch, Launch)
         self._operands([*launch.space, *(size for r in statement.results for size in r.shape)])
-        starts = [init and self._buffer(init) for init in launch.inits]
+        arrays = [var for var in places.sources(launch.body.free)[0] if var.shape]
+        self._operands([size for array in arrays for size in array.shape])
+        starts = [None if init is None else self._buffer(init) for init in launch.inits]
         self._site = statement.site
         for result, start in zip(statement.results, starts, strict=True):
             if start is not None:
@@ -266,7 +268,10 @@ class Planner:
 
     def _if(self, statement: Statement, op: If) -> None:
         self._flush()
-        (condition,) = self._operands([op.condition])
+        sizes = [
+            s for result in statement.results for s in result.shape if s not in statement.sizes
+        ]
+        condition, *_ = self._operands([op.condition, *sizes])
         outer = self._places
         variables = [*statement.results, *statement.sizes]
         arms = []

@@ -11,14 +11,16 @@ from wyn.kernels import ir, linear
 from wyn.kernels.ir import Instruction, Operand, Scope, Temp, Variable
 from wyn.kernels.linear import Linear, Value
 from wyn.mir import folding
+from wyn.mir.nodes import Prim
 from wyn.mir.prims import PRIMS
 from wyn.mir.values import FALSE, TRUE, ZERO, Const, i32
-from wyn.scalars import BOOL, I32, Scalar
+from wyn.scalars import BOOL, F32, I32, Scalar
 
 _T = TypeVar("_T", bound=Temp)
 State = list[Value]
 
 _MOST_TERMS = 8
+_DIVISIONS = frozenset(("div", "quot", "mod", "rem"))
 _LINEAR = frozenset(("add", "sub", "mul"))
 
 
@@ -122,6 +124,17 @@ class Code:
             if folded is not None:
                 return folded
         return self._compute(name, operands, result)
+
+    def apply(self, prim: Prim, args: Sequence[Value], result: Scalar) -> Value:
+        """A primitive of the MIR, which may know that its operands are not negative."""
+        name = prim.name
+        if name in _DIVISIONS and result is I32 and all(arg.is_natural for arg in prim.args):
+            return self.divide(*args) if name in ("div", "quot") else self.remainder(*args)
+        return self.prim(name, *args, to=result)
+
+    def vector(self, name: str, *args: Operand) -> Temp:
+        """Arithmetic on `f32`s, of which at least one is a vector."""
+        return self._compute(name, args, F32)
 
     def add(self, a: Value, b: Value) -> Value:
         total = linear.add(a, b)
@@ -264,7 +277,8 @@ def _folded(
     name: str, args: tuple[Operand, ...], constants: tuple[Const, ...], result: Scalar
 ) -> Operand | None:
     if len(constants) == len(args):
-        return folding.fold(name, constants, result)
+        value = folding.fold(name, constants, result)
+        return value if isinstance(value, Const) else None
     if name == "select" and isinstance(args[0], Const):
         return args[1] if args[0] is TRUE else args[2]
     other = args[1] if args[0] is constants[0] else args[0]

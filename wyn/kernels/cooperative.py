@@ -16,7 +16,7 @@ from wyn.kernels.unrolling import makes_arrays, unrolled_size
 from wyn.kernels.views import QUAD, View
 from wyn.mir.nodes import Filter, Output, Par, Reduce, Scan, Scatter, Stack, Statement
 from wyn.mir.queries import commutes, has_loops
-from wyn.mir.values import ONE, TRUE, ZERO, Const, i32
+from wyn.mir.values import ONE, ZERO, Const, i32
 from wyn.schedule.shapes import perfect_nest
 
 if TYPE_CHECKING:

@@ -73,7 +73,7 @@ Operand: TypeAlias = Temp | Const
 
 
 class Compute(Temp):
-    """A scalar primitive."""
+    """A scalar primitive, or `f32` arithmetic on vectors."""
 
     __slots__ = ("prim",)
 
@@ -155,8 +155,14 @@ class LoadQuad(Access):
     __slots__ = ()
 
 
+class Pack(Temp):
+    """A vector of its four arguments."""
+
+    __slots__ = ()
+
+
 class Component(Temp):
-    """Part of a `LoadQuad`, a `CallFunction` or a `CallExtern`."""
+    """Part of a vector, or of the result of a call."""
 
     __slots__ = ("position",)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from wyn.kernels import linear
+from wyn.kernels import linear, wide
 from wyn.kernels.code import State
 from wyn.kernels.collectors import Element, collector
 from wyn.kernels.lane import Lane
@@ -21,8 +21,45 @@ if TYPE_CHECKING:
 
 def run_par(level: ThreadCode, statement: Statement, par: Par, lanes: Sequence[Lane]) -> None:
     """The lanes agree on the size."""
-    code = level.code
     size = level.trip_count(par.size, lanes[0])
+    if wide.suits(par, lanes):
+        sums = wide.WideSum(level.code, par, lanes)
+        names = [par.index.name, *["sums"] * len(lanes)]
+        final = _iterate(level, statement, size, len(lanes), sums.trip, sums.start(), names)
+        for lane, totals in zip(lanes, sums.totals(final), strict=True):
+            lane.bind_all(statement.results, totals)
+    else:
+        _run_scalars(level, statement, par, lanes, size)
+
+
+def _iterate(
+    level: ThreadCode,
+    statement: Statement,
+    size: Value,
+    lanes: int,
+    trip: Callable[[Value, int, State], State],
+    state: State,
+    names: Sequence[str],
+) -> State:
+    """Cover the indices with trips, each of which takes a first index, a length and the state."""
+    code = level.code
+    assert isinstance(statement.op, Par)
+    if isinstance(size, Const) and unrolls_fully(level.frame, statement, size, lanes):
+        return trip(ZERO, size.value, state)
+    length = trip_length(level.frame, statement.op, lanes)
+    done: Value = ZERO
+    if length > 1:
+        trips = code.divide(size, i32(length))
+        done = linear.scale(trips, length)
+        state = code.fold(
+            ZERO, trips, state, lambda t, s: trip(linear.scale(t, length), length, s), names
+        )
+    return code.fold(done, size, state, lambda i, s: trip(i, 1, s), names, is_rare=length > 1)
+
+
+def _run_scalars(
+    level: ThreadCode, statement: Statement, par: Par, lanes: Sequence[Lane], size: Value
+) -> None:
     groups = list(par.grouped(statement.results))
     collectors = [
         [collector(level, statement, output, results, lane) for output, results in groups]
@@ -59,18 +96,7 @@ def run_par(level: ThreadCode, statement: Statement, par: Par, lanes: Sequence[L
     wanted = [element_atoms(output) for output in par.outputs]
     state = [value for each in everyone for value in each.state]
     names = [par.index.name, *(name for each in everyone for name in each.names)]
-    if isinstance(size, Const) and unrolls_fully(level.frame, statement, size, len(lanes)):
-        state = trip(ZERO, size.value, state)
-    else:
-        length = trip_length(level.frame, par, len(lanes))
-        done: Value = ZERO
-        if length > 1:
-            trips = code.divide(size, i32(length))
-            done = linear.scale(trips, length)
-            state = code.fold(
-                ZERO, trips, state, lambda t, s: trip(linear.scale(t, length), length, s), names
-            )
-        state = code.fold(done, size, state, lambda i, s: trip(i, 1, s), names, is_rare=length > 1)
+    state = _iterate(level, statement, size, len(lanes), trip, state, names)
     values = iter(state)
     for lane, own in zip(lanes, collectors, strict=True):
         for each, (_, results) in zip(own, groups, strict=True):

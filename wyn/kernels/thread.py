@@ -32,7 +32,7 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.queries import is_table, table_elements
 from wyn.mir.values import ZERO, Atom, Const, Var, const, i32, static_size
-from wyn.scalars import BOOL, I32
+from wyn.scalars import BOOL
 
 
 class ThreadCode:
@@ -86,14 +86,8 @@ class ThreadCode:
         sequential.run_par(self, statement, par, lanes)
 
     def _prim(self, prim: Prim, result: Var, lanes: Sequence[Lane]) -> None:
-        code, name, args = self.code, prim.name, prim.args
-        if name in _DIVISIONS and result.scalar is I32 and all(arg.is_natural for arg in args):
-            divide = code.divide if name in ("div", "quot") else code.remainder
-            for lane in lanes:
-                lane.bind(result, divide(*lane.all(args)))
-        else:
-            for lane in lanes:
-                lane.bind(result, code.prim(name, *lane.all(args), to=result.scalar))
+        for lane in lanes:
+            lane.bind(result, self.code.apply(prim, lane.all(prim.args), result.scalar))
 
     def _index(self, index: Index, result: Var, lanes: Sequence[Lane]) -> None:
         code = self.code
@@ -107,6 +101,7 @@ class ThreadCode:
 
     def _simple(self, statement: Statement, lane: Lane) -> Sequence[Datum]:
         code = self.code
+        whole: ir.Temp
         match statement.op:
             case Check(condition, message, args):
                 fault = Fault("run", message, tuple(arg.scalar for arg in args), statement.site)
@@ -225,9 +220,6 @@ class ThreadCode:
             return value
         nothing = const(scalar_of(value), 0)
         return self.code.select(self.code.here(ir.HasFailed(BOOL)), nothing, value)
-
-
-_DIVISIONS = frozenset(("div", "quot", "mod", "rem"))
 
 
 def _alike(lanes: Sequence[Lane], atom: Atom | None) -> list[Sequence[Lane]]:

@@ -48,7 +48,7 @@ def tilings(launch: Launch, tuning: Tuning) -> list[Tiling]:
     points = static_size(launch.space)
     if makes_arrays(body) or any(write.value.shape for write in launch.writes):
         return [plain]
-    if points is not None and points <= 64:
+    if launch.is_minor or (points is not None and points <= 64):
         return [plain]
     size = unrolled_size(body)
     if not has_loops(body):

@@ -14,7 +14,7 @@ from wyn.mir.values import Const, Var
 
 _COSTLY_PRIM = 10  # a math function expands to many instructions
 _LIGHT_BODY = 48
-_MOST_IN_A_TRIP = 4096
+_MOST_IN_A_TRIP = 8192
 _BASIC = frozenset(("add", "sub", "mul", "min", "max", "select", "and", "or", "xor", "not", "neg"))
 _COMPARISONS = frozenset(("eq", "ne", "lt", "le", "in_range", "shl", "shr", "ushr", "convert"))
 

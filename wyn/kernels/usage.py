@@ -38,7 +38,9 @@ class Usage:
             if isinstance(instruction, Temp):
                 if not instruction.uses and not isinstance(instruction, _HAS_EFFECT):
                     continue
-                if type(instruction) is not ir.Compute:
+                if isinstance(instruction, ir.Component) and isinstance(instruction.args[0], Temp):
+                    instruction.args[0].uses += 1  # so that the whole gets a name
+                elif type(instruction) is not ir.Compute:
                     self._note(instruction, depth)
             else:
                 self._note(instruction, depth)

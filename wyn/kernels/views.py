@@ -76,9 +76,10 @@ def _quad_of(memory: Memory, address: Value) -> tuple[Value, int] | None:
 def load(code: Code, memory: Memory, address: Value) -> Value:
     if isinstance(address, Const) and memory.space is not Space.BUFFER:
         # Validators refuse a constant index out of range. A check has failed if it is reached.
-        address = i32(min(max(address.value, 0), memory.length - 1))
+        position: int = min(max(address.value, 0), memory.length - 1)
         if memory.data:
-            return memory.data[address.value]
+            return memory.data[position]
+        address = i32(position)
     key = (memory, address, memory.stores, code.epoch) if memory.is_writable else (memory, address)
     if (known := code.recall(key)) is not None:
         return known
@@ -87,11 +88,21 @@ def load(code: Code, memory: Memory, address: Value) -> Value:
     quad = _quad_of(memory, address)
     if quad is None:
         return code.remember(key, code.hoisted(ir.Load(memory, _location(code, address))))
-    quad_key = ("quad", memory, quad[0])
-    whole = code.recall(quad_key) or code.remember(
-        quad_key, code.hoisted(ir.LoadQuad(memory, _location(code, quad[0])))
-    )
+    whole = _load_quad(code, memory, quad[0])
     return code.remember(key, code.hoisted(ir.Component(memory.scalar, whole, quad[1])))
+
+
+def load_quad(code: Code, memory: Memory, address: Value) -> ir.Temp | None:
+    """The four elements from `address` on, if they can be had in one load."""
+    quad = None if memory.is_writable else _quad_of(memory, address)
+    return _load_quad(code, memory, quad[0]) if quad is not None and quad[1] == 0 else None
+
+
+def _load_quad(code: Code, memory: Memory, quarter: Value) -> ir.Temp:
+    key = ("quad", memory, quarter)
+    return code.recall(key) or code.remember(
+        key, code.hoisted(ir.LoadQuad(memory, _location(code, quarter)))
+    )
 
 
 def _location(code: Code, address: Value) -> ir.Operand:

@@ -69,18 +69,27 @@ class _Fold:
         self.nest, self.b, self.copier = nest, nest.b, nest.copier
         self.statement, self.par, self.chunks, self.worker = statement, par, chunks, worker
         self.groups = list(par.grouped(statement.results))
-        self.folds = [output for output in par.outputs if not isinstance(output, Stack)]
+        self.folds: list[Output] = [
+            output for output in par.outputs if not isinstance(output, Stack)
+        ]
         self.totals: list[Atom] = [atom for out in self.folds for atom in _total_like(out)]
         self.b.site = statement.site
 
     def _launch(
-        self, label: str, body: Body, results: Sequence[Var], before: Atoms = ()
+        self,
+        label: str,
+        body: Body,
+        results: Sequence[Var],
+        before: Atoms = (),
+        is_minor: bool = False,
     ) -> list[Atom]:
         unit = "workgroup" if self.worker is Worker.GROUP else "thread"
         schedule = f"{'segmented, ' if self.nest.space else ''}a {unit} for each chunk"
         account = Account(label, schedule, (self.statement.site,), _WHY)
         free = self.statement.free
-        return self.nest.launch(account, free, body, results, before=before, worker=self.worker)
+        return self.nest.launch(
+            account, free, body, results, before=before, worker=self.worker, is_minor=is_minor
+        )
 
     def whole(self) -> Sequence[Atom]:
         """One worker for each point."""
@@ -182,7 +191,7 @@ class _Fold:
         b = self.b
 
         def body(point: Point) -> list[Write]:
-            kinds = [Reduce, Scan] if scans else [Reduce]
+            kinds: list[type[Reduce | Scan]] = [Reduce, Scan] if scans else [Reduce]
             operators = [list(map(self._operator, self.folds)) for _ in kinds]
 
             def outputs(chunk: Var) -> list[Output]:
@@ -198,7 +207,7 @@ class _Fold:
 
         results = list(map(self.nest.result_like, self.totals))
         results += map(self._prefix_like, self.totals if scans else ())
-        return self._launch(f"{self.par.label}_combine", body, results)
+        return self._launch(f"{self.par.label}_combine", body, results, is_minor=True)
 
     def _finish_chunks(self, totals: Sequence[Atom], prefixes: Sequence[Atom]) -> list[Atom]:
         """The arrays of the scans, filters and maps among the outputs."""

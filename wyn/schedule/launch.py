@@ -70,6 +70,7 @@ class Launch(Op):
     inits: tuple[Var | None, ...]
     account: Account
     working: tuple[int, ...] = ()
+    is_minor: bool = False  # too little work, beside its neighbours, to repay a tiled kernel
 
     @property
     def indices(self) -> tuple[Var, ...]:

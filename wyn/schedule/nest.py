@@ -108,6 +108,7 @@ class Nest:
         after: Atoms = (),
         worker: Worker = Worker.THREAD,
         working: Sequence[tuple[int, Var]] = (),
+        is_minor: bool = False,
     ) -> list[Atom]:
         """Emit a launch over `before`, the nest and `after`, whose body may use `needed`."""
         b, space = self.b, (*before, *self.space, *after)
@@ -137,6 +138,7 @@ class Nest:
             tuple(starts),
             replace(account, spread=(*self.sites, *account.spread)),
             tuple(result for result, _ in working),
+            is_minor,
         )
         return b.emit(launch, results)
 

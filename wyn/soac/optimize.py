@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wyn.mir.dead_code import remove_dead_code
-from wyn.mir.nodes import Function
+from wyn.mir.nodes import Function, Par, Statement
 from wyn.soac.fuse import fuse_producers
 from wyn.soac.hoist import hoist_invariants
 from wyn.soac.merge import merge_operators
@@ -14,15 +14,27 @@ _MOST_ROUNDS = 12  # each round gets one level further into a nest
 
 
 def optimize(function: Function, record: FusionRecord) -> Function:
-    function = _tidy(function)
+    function = _fuse(_tidy(function, is_fused=False), record)
+    if any(map(_combines_rows, function.body.walk())):
+        # Only now is it plain which operators work column by column.
+        function = _fuse(_tidy(function, is_fused=False), record)
+    return _tidy(function, is_fused=True)
+
+
+def _fuse(function: Function, record: FusionRecord) -> Function:
     for _ in range(_MOST_ROUNDS):
         # Merging comes second, since a merged map can no longer be delayed on its own.
         fused = fuse_producers(function, record) or merge_operators(function, record)
         if fused is None:
             break
         function = remove_dead_code(fused)
-    return _tidy(function)
+    return function
 
 
-def _tidy(function: Function) -> Function:
-    return remove_dead_code(simplify(hoist_invariants(function)))
+def _tidy(function: Function, *, is_fused: bool) -> Function:
+    return remove_dead_code(simplify(hoist_invariants(function), is_fused=is_fused))
+
+
+def _combines_rows(statement: Statement) -> bool:
+    operators = statement.op.blocks()[1:] if isinstance(statement.op, Par) else ()
+    return any(param.shape for operator in operators for param in operator.params)

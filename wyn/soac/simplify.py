@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from wyn.mir.builder import Builder, as_array
+from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
     Function,
     Index,
     Loop,
-    Operator,
-    Output,
     Par,
-    Reduce,
-    Scan,
     Statement,
-    operator_of,
 )
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 from wyn.soac.bounds import Bounds
+from wyn.soac.interchange import as_one_reduction, by_column
 
 
-def simplify(function: Function) -> Function:
-    return _Simplifier(function).function(function)
+def simplify(function: Function, *, is_fused: bool) -> Function:
+    """Once the function `is_fused`, the arrays that remain in it are stored ones."""
+    rewrite = as_one_reduction if is_fused else by_column
+    return _Simplifier(function, rewrite).function(function)
 
 
 class _Simplifier(Rewriter):
-    def __init__(self, function: Function) -> None:
+    def __init__(
+        self, function: Function, reshape_nest: Callable[[Builder, Par], list[Atom] | None]
+    ) -> None:
         super().__init__(Builder(function.site))
-        self._bounds = Bounds(function)
+        self._bounds, self._reshape_nest = Bounds(function), reshape_nest
 
     def statement(self, statement: Statement) -> None:
         if statement not in self._bounds.proven:
@@ -65,9 +65,9 @@ class _Simplifier(Rewriter):
             size = self.atom(par.size)
             return [self.b.reshape(a, (size, *a.shape[1:])) for a in self.atoms(copied)]
         results = super().par(par)
-        made = as_array(results[0]).definition if results and results[0].shape else None
+        made = results[0].definition if results and isinstance(results[0], Var) else None
         if made is not None and isinstance(made.op, Par) and len(made.op.outputs) == 1:
-            return _by_column(self.b, made.op) or results
+            return self._reshape_nest(self.b, made.op) or results
         return results
 
 
@@ -84,76 +84,3 @@ def _copied_arrays(par: Par) -> Atoms | None:
             return None
         arrays.append(read.array)
     return tuple(arrays)
-
-
-def _columnwise(operator: Operator) -> Par | None:
-    """The map that is the whole operator, if it combines two rows element by element."""
-    body = operator.body
-    if len(body.statements) != 1 or body.statements[0].results != body.results:
-        return None
-    par = body.statements[0].op
-    if not (isinstance(par, Par) and par.is_map) or not set(body.params).isdisjoint(
-        par.body.results
-    ):
-        return None
-    for statement in par.body.walk():
-        op = statement.op
-        if isinstance(op, Index) and op.indices[0] is par.index:
-            continue
-        used = (*op.operands(), *(result for block in op.blocks() for result in block.results))
-        if not {*body.params, par.index}.isdisjoint(used):
-            return None
-    return par
-
-
-class _ColumnOperator(Rewriter):
-    """Copies a columnwise operator's map, with elements in place of the rows that it reads."""
-
-    def __init__(self, b: Builder, elements: dict[Var, Atom]) -> None:
-        super().__init__(b)
-        self._elements = elements
-
-    def rewrite(self, statement: Statement) -> Sequence[Atom]:
-        op = statement.op
-        if isinstance(op, Index) and op.array in self._elements:
-            return [self.b.index(self._elements[op.array], *self.atoms(op.indices[1:]))]
-        return super().rewrite(statement)
-
-
-def _by_column(b: Builder, par: Par) -> list[Atom] | None:
-    """Turn a reduction or scan of rows into one for each column, whose operator is on elements."""
-    (output,) = par.outputs
-    operator = operator_of(output)
-    columns = _columnwise(operator) if operator is not None else None
-    if operator is None or columns is None or not isinstance(output, Reduce | Scan):
-        return None
-
-    def row(index: Var) -> Atoms:
-        return tuple(Rewriter(b).inline(par.body, [index]))
-
-    rows = b.map(par.size, row, par.label)
-
-    def fold_column(column: Var) -> list[Atom]:
-        def combine(left: list[Atom], right: list[Atom]) -> list[Atom]:
-            elements = dict(zip(operator.body.params, [*left, *right], strict=True))
-            return _ColumnOperator(b, elements).inline(columns.body, [column])
-
-        neutral = [b.index(atom, column) for atom in operator.neutral]
-        inner = b.operator(neutral, combine, commutes=operator.commutes)
-
-        def element(index: Var) -> list[Output]:
-            return [type(output)(tuple(b.index(array, index, column) for array in rows), inner)]
-
-        folded = b.par(par.size, element, par.label)
-        made = folded[0].definition if isinstance(folded[0], Var) else None
-        assert made is not None and isinstance(made.op, Par)
-        return _by_column(b, made.op) or folded
-
-    results = b.map(columns.size, fold_column, par.label)
-    if isinstance(output, Reduce):
-        return results
-
-    def transposed(index: Var) -> list[Atom]:
-        return b.map(columns.size, lambda j: [b.index(a, j, index) for a in results], par.label)
-
-    return b.map(par.size, transposed, par.label)

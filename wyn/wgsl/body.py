@@ -11,7 +11,7 @@ from wyn.kernels import ir
 from wyn.kernels.ir import Instruction, Memory, Operand, Scope, Temp, Variable
 from wyn.mir.values import Const, Var
 from wyn.wgsl import scalars
-from wyn.wgsl.memory import Array, Words
+from wyn.wgsl.memory import COMPONENTS, Array, Words
 
 if TYPE_CHECKING:
     from wyn.wgsl.module import Module
@@ -92,7 +92,7 @@ class BodyWriter:
                 axes = whole.extern.result_layout[1]
                 places = divmod(position, axes[1]) if len(axes) == 2 else (position,)[: len(axes)]
                 return text + "".join(f"[{place}]" for place in places)
-        raise InternalError(f"{type(whole).__name__} has no components")
+        return f"{text}.{COMPONENTS[position]}"
 
     def _value(self, temp: Temp) -> str:
         args = [self.bare(arg) for arg in temp.args]
@@ -101,6 +101,8 @@ class BodyWriter:
                 return self._arrays[temp.memory].load(args[0])
             case ir.LoadQuad():
                 return self._arrays[temp.memory].load_quad(self.operand(temp.args[0]))
+            case ir.Pack():
+                return f"vec4({', '.join(args)})"
             case ir.ReadVariable():
                 temp.name = temp.name or temp.variable.name
                 return self._texts[temp.variable]

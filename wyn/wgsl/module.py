@@ -155,7 +155,7 @@ class Module:
         name = self.names.fresh("packed" if binding.is_packed else first.name)
         if binding.is_packed or binding.is_atomic:
             element = "atomic<u32>" if binding.is_atomic else "u32"
-            bases = [inputs[offset] for offset in binding.offsets] or [None]
+            bases: list[str | None] = [*map(inputs.get, binding.offsets)] or [None]
             for memory, base in zip(binding.members, bases, strict=True):
                 arrays[memory] = Words(self.support, name, memory.scalar, base, binding.is_atomic)
         else:
