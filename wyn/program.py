@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -14,6 +15,8 @@ from wyn.errors import ArgumentError, Note
 from wyn.runtime import device
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.plan import Code, read_text
+from wyn.runtime.streaming.arguments import any_bulky, bind_unread, read_if_fitting
+from wyn.runtime.streaming.limits import TooLargeError
 from wyn.runtime.units import CompiledUnit, SourceUnit
 from wyn.runtime.values import Arguments, bind, from_leaves, hint, on_host
 from wyn.signature import format_signature
@@ -21,11 +24,14 @@ from wyn.source import Source
 from wyn.target import Family, Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.executor import Executable
+    from wyn.runtime.executor import Executable, Run
     from wyn.runtime.profiling import KernelTime
+    from wyn.runtime.streaming.streamer import Streamer
 
 Backend: TypeAlias = Literal["gpu", "interp"]
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_PORTABLE = Target()
 
 
 class UnknownEntryError(ArgumentError, AttributeError, KeyError):
@@ -48,19 +54,21 @@ class Entry:
         self._backend = backend
         self._target = target
         self._loaded: tuple[Family | None, Executable] | None = None
+        self._start: Callable[[Executable], Run] | None = None
+        self._streamer: Streamer | None = None
 
     def __repr__(self) -> str:
         return f"<entry {self.name}{format_signature(self.signature)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_loaded": None}
+        return self.__dict__ | {"_loaded": None, "_start": None, "_streamer": None}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = bind(self.signature, args, kwargs)
-        if self._loaded or self.backend == "gpu":
-            results = self._executable().call(arguments)
+        limit = (self._target or _PORTABLE).binding_bytes
+        if any_bulky(args, limit) or (kwargs and any_bulky(kwargs.values(), limit)):
+            results = self._run_bulky(bind_unread(self.signature, args, kwargs, limit))
         else:
-            results = self._interpret(arguments)
+            results = self._run(bind(self.signature, args, kwargs))
         return from_leaves(self.signature.result, results)
 
     @property
@@ -106,9 +114,37 @@ class Entry:
         session, family, loaded = device.session(), settings.schedule(), self._loaded
         if loaded is None or loaded[0] is not family or loaded[1].session is not session:
             from wyn.runtime.executor import Executable
+            from wyn.runtime.streaming.bounded import BoundedRun
 
+            self._start = partial(BoundedRun, self._target)
             loaded = self._loaded = family, Executable(session, self._code(), self.name)
         return loaded[1]
+
+    def _run(self, arguments: Arguments) -> list[Any]:
+        if not self._loaded and self.backend != "gpu":
+            return self._interpret(arguments)
+        executable = self._executable()
+        try:
+            return executable.call(arguments, self._start)
+        except TooLargeError as error:
+            if isinstance(self.unit, CompiledUnit):
+                error.notes = [Note("only a program loaded from its source can stream arrays")]
+                raise
+        return self._stream(arguments)
+
+    def _run_bulky(self, arguments: Arguments) -> list[Any]:
+        limit = self.target.binding_bytes if self.backend == "gpu" else None
+        fitting = read_if_fitting(arguments, None if isinstance(self.unit, CompiledUnit) else limit)
+        return self._stream(arguments) if fitting is None else self._run(fitting)
+
+    def _stream(self, arguments: Arguments) -> list[Any]:
+        from wyn.runtime.streaming.calls import stream
+        from wyn.runtime.streaming.streamer import Streamer
+
+        if isinstance(self.unit, CompiledUnit):
+            raise ArgumentError(f"{self.unit.name} is compiled, and Dask arrays need the source")
+        self._streamer = self._streamer or Streamer(self, self._backend, self._target)
+        return stream(self._streamer, arguments)
 
     def _interpret(self, arguments: Arguments) -> list[Any]:
         from wyn.mir import interpreter

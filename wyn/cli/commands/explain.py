@@ -12,6 +12,7 @@ from wyn.cli.options import add_entry_option, choose_entry
 from wyn.cli.sources import load_checked
 from wyn.explain import OperatorReport
 from wyn.runtime.device import portable_target
+from wyn.streaming.obstacles import ParameterReport, report_parameters
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -24,10 +25,15 @@ def main(options: Namespace) -> int:
     program = load_checked(options.file)
     entry = choose_entry(options.file, program.entries, options.entry)
     operators = pipeline.explain(program, entry, portable_target())
+    split = pipeline.split(pipeline.mir_for_interpreter(program, entry))
+    parameters = report_parameters(split, program.entries[entry])
     if options.json:
-        print(json.dumps({"entry": entry, "operators": list(map(asdict, operators))}, indent=2))
+        reports = {"operators": operators, "parameters": parameters}
+        print(json.dumps({"entry": entry, **reports}, indent=2, default=asdict))
     else:
         print("\n\n".join(map(_describe, operators)) or f"{entry} has no array operator")
+        if parameters:
+            print("\nlarger than one binding:", *map(_describe_streaming, parameters), sep="\n")
     return 0
 
 
@@ -42,3 +48,10 @@ def _describe(report: OperatorReport) -> str:
     }
     lines = [f"  {label + ':':<12}{text}" for label, text in facts.items() if text]
     return "\n".join([f"{report.location}: {report.operator}", report.location.excerpt(), *lines])
+
+
+def _describe_streaming(report: ParameterReport) -> str:
+    place = report.needed_whole_at
+    if place is None:
+        return f"  {report.parameter} can be streamed"
+    return f"  {report.parameter} cannot be streamed: {place} needs it whole\n{place.excerpt()}"
