@@ -7,7 +7,7 @@ from comparing import source_of
 from differentiable import FUNCTIONS
 
 from wyn import pipeline
-from wyn.mir.nodes import Loop, Par, Scatter
+from wyn.mir.nodes import If, Loop, Par, Scatter
 from wyn.mir.values import Const
 from wyn.source import Source
 
@@ -104,3 +104,9 @@ def test_updates_in_place_tape_only_what_they_read():
         grad(|a| (loop a for i < 39 do loop a for j < 49 do
           a with [i + 1, j + 1] = sin(a[i, j + 1] * a[i + 1, j]))[39, 49], a)""")
     assert largest_array(code) == 40 * 50
+
+
+def test_sizes_that_only_a_check_makes_equal_put_no_guard_in_a_contraction():
+    code = statements("""entry main(w: [][]f32, xs: [][]f32) [][]f32 =
+        grad(|w| sum(map(|x| sum(map(tanh, linalg.vecmat(x, w))), xs)), w)""")
+    assert not any(isinstance(s.op, If) and s.results[0].scalar.is_float for s in code)

@@ -19,6 +19,7 @@ from wyn.mir.nodes import Block, Check, If, Loop, Par, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import TRUE, ZERO, Atom, Var
+from wyn.source import Site
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,30 +38,28 @@ Path = tuple[_Taken | _Repeated, ...]
 
 
 def keep_checks(forward: Rewriter, body: Block, used: Sequence[Atom]) -> None:
-    """Emit the checks of those statements of `body` that the `used` values do not need."""
-    b = forward.b
-    needed = _ancestors(used, b.depth)
-    for statement in body.statements:
-        copies = forward.atoms(statement.results)
-        if statement.op.blocks() and statement.can_fail and needed.isdisjoint(copies):
-            _Checker(b, forward.env).emit(statement)
+    """Emit the nested checks of `body` that the code for the `used` values does not make."""
+    nests = [s for s in body.statements if s.op.blocks() and s.can_fail]
+    made = _checks_behind(used, forward.b.depth) if nests else set()
+    for statement in nests:
+        _Checker(forward.b, forward.env, made).emit(statement)
 
 
-def _ancestors(atoms: Sequence[Atom], depth: int) -> set[Atom]:
-    found, pending = set[Atom](), list(atoms)
+def _checks_behind(atoms: Sequence[Atom], depth: int) -> set[tuple[Site, str]]:
+    found, pending = set[Statement](), list(atoms)
     while pending:
         atom = pending.pop()
-        if isinstance(atom, Var) and atom.depth == depth and atom not in found:
-            found.add(atom)
-            if atom.definition is not None:
-                found.update(atom.definition.results)
-                pending += atom.definition.free
-    return found
+        statement = atom.definition if isinstance(atom, Var) and atom.depth == depth else None
+        if statement is not None and statement not in found:
+            found.add(statement)
+            pending += statement.free
+    inner = (s for statement in found for block in statement.op.blocks() for s in block.walk())
+    return {(s.site, s.op.message) for s in inner if isinstance(s.op, Check)}
 
 
 class _Checker:
-    def __init__(self, b: Builder, env: dict[Atom, Atom]) -> None:
-        self._b, self._env = b, env
+    def __init__(self, b: Builder, env: dict[Atom, Atom], made: set[tuple[Site, str]]) -> None:
+        self._b, self._env, self._made = b, env, made
         self._scalar_code: list[Statement] = []
         self._unknown: set[Atom] = set()
 
@@ -78,8 +77,9 @@ class _Checker:
     def _find(self, statement: Statement, path: Path) -> Iterator[tuple[Path, Statement]]:
         op = statement.op
         match op:
-            case Check() if self._unknown.isdisjoint(op.operands()):
-                yield path, statement
+            case Check(_, message) if self._unknown.isdisjoint(op.operands()):
+                if (statement.site, message) not in self._made:
+                    yield path, statement
             case If(condition, then, otherwise) if condition not in self._unknown:
                 yield from self._find_in(then, (*path, _Taken(condition, True)))
                 yield from self._find_in(otherwise, (*path, _Taken(condition, False)))

@@ -30,12 +30,14 @@ class Axis:
     """`index` runs up to `size`, which is in scope outside the contribution.
 
     On a ragged axis, `size` is only a bound. The formula then computes the true `extent` from
-    earlier axes, and has a guard for it.
+    earlier axes, and has a guard for it. `aliases` are sizes that equal `size` wherever the axis
+    is reached, because a check says so.
     """
 
     index: Var
     size: Atom
     extent: Atom | None = None
+    aliases: frozenset[Atom] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,15 @@ class Contribution:
     @property
     def shape(self) -> Shape:
         return tuple(axis.size for axis in self.axes)
+
+    def fitted_to(self, shape: Shape) -> Contribution:
+        """With the target's own name for the size of each axis that spans a dimension of it."""
+        spans = dict(zip(self.indices, shape, strict=True))
+        axes = [
+            replace(axis, size=spans[axis.index]) if spans.get(axis.index) in axis.aliases else axis
+            for axis in self.axes
+        ]
+        return replace(self, axes=tuple(axes))
 
     def free(self) -> list[Var]:
         """The variables that it needs from outside."""

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from wyn.autodiff.adjoints import Adjoints
-from wyn.autodiff.arrays import fresh_index, plus, zeros_like
+from wyn.autodiff.arrays import plus, zeros_like
 from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.inversion import invert
 from wyn.autodiff.lifting import Lifted, lift, lift_whole
@@ -21,8 +21,6 @@ from wyn.mir.values import Atom, Var, const
 
 if TYPE_CHECKING:
     from wyn.autodiff.reverse import Sweep
-
-_CHEAP = 2  # operations that are better repeated than stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +83,7 @@ def backward_map(
 ) -> None:
     """Run `body` for each index, in parallel. What it adds goes to the current adjoints."""
     b, exports = sweep.b, _Exports()
-    axis = Axis(fresh_index(size), size)
+    axis = sweep.axis(size)
 
     def build() -> list[Atom]:
         with sweep.nested(Level(axis, source_depth, is_parallel=True)) as adjoints:
@@ -114,9 +112,7 @@ def _leave_map(
         # Storing a value for each pair of an all-pairs sum would take far more room than the
         # forward pass does, so there it is recomputed.
         whole = lift_whole(part, b.depth, index)
-        if not whole.stored and (
-            whole.arithmetic <= _CHEAP or not _is_compact(levels, target, part)
-        ):
+        if not whole.stored and (whole.is_short_product or not _is_compact(levels, target, part)):
             lifted = whole
     exports.deferred.append((target, lifted))
 
@@ -153,7 +149,7 @@ def backward_loop(
 ) -> list[Atom]:
     """Run `body`, which gives the next `carries`, for each index in turn. Returns the last ones."""
     b, exports = sweep.b, _Exports()
-    axis = Axis(fresh_index(head.count), head.count)
+    axis = sweep.axis(head.count)
     totals: list[Var] = []
 
     def build() -> list[Atom]:

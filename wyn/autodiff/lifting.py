@@ -38,9 +38,12 @@ class Lifted:
         return [size for size in self.part.shape if size.depth >= self.depth]
 
     @property
-    def arithmetic(self) -> int:
-        """How many statements it recomputes, besides reads and their addresses."""
-        return sum(not _is_addressing(statement) for statement in self.recomputed)
+    def is_short_product(self) -> bool:
+        """Whether it recomputes just a product of a few reads, best kept as its factors."""
+        work = [statement.op for statement in self.recomputed if not _is_addressing(statement)]
+        return len(work) <= 2 and all(
+            isinstance(op, Prim) and op.name in ("mul", "neg") for op in work
+        )
 
     def detached(self) -> Contribution:
         """The contribution with its recomputed statements. It may still use stored values."""

@@ -35,7 +35,7 @@ def assemble(
     """
     arrays, gathered = list(wholes), list[tuple[Contribution, list[Step]]]()
     local: list[tuple[Contribution, list[Step] | None]] = []
-    for contribution, steps in _inverted(b, contributions):
+    for contribution, steps in _inverted(b, [c.fitted_to(shape) for c in contributions]):
         if steps is None or (in_place and not _covers(steps, shape)):
             local.append((contribution, steps))
         elif _is_permutation(contribution, shape):

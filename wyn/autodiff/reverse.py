@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from wyn.autodiff.adjoints import Adjoints, split_guard
-from wyn.autodiff.arrays import tabulate, zeros_like
+from wyn.autodiff.arrays import fresh_index, tabulate, zeros_like
 from wyn.autodiff.checks import keep_checks
-from wyn.autodiff.contributions import Contribution
+from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.in_place import versions_in
 from wyn.autodiff.levels import Level, backward_if
 from wyn.autodiff.partials import PARTIALS, scaled
@@ -22,9 +22,11 @@ from wyn.autodiff.tape import LogReader, Tape, record
 from wyn.autodiff.views import COPY, read
 from wyn.errors import InternalError
 from wyn.mir.builder import Builder
+from wyn.mir.folding import prim_of
 from wyn.mir.nodes import (
     Atoms,
     Block,
+    Check,
     CustomVjp,
     If,
     Index,
@@ -73,14 +75,18 @@ class Sweep(LogReader):
         self.adjoints = Adjoints(b)
         self.levels: list[Level] = []
         self._tapes: dict[Statement, Tape] = {}
+        self._equal_sizes: dict[Atom, frozenset[Atom]] = {}
 
     @contextmanager
     def nested(self, *levels: Level) -> Iterator[Adjoints]:
         """Collect additions apart from those made so far."""
-        outer = self.adjoints, self.levels
+        outer = self.adjoints, self.levels, dict(self._equal_sizes)
         self.adjoints, self.levels = Adjoints(self.b), [*self.levels, *levels]
         yield self.adjoints
-        self.adjoints, self.levels = outer
+        self.adjoints, self.levels, self._equal_sizes = outer
+
+    def axis(self, size: Atom) -> Axis:
+        return Axis(fresh_index(size), size, aliases=self._equal_sizes.get(size, frozenset()))
 
     def add(self, olds: Sequence[Atom], seeds: Seeds) -> None:
         for old, seed in zip(olds, seeds, strict=True):
@@ -106,10 +112,17 @@ class Sweep(LogReader):
                 self._tapes[statement] = record(self, statement, statement.op)
                 continue
             self.statement(statement)
-            for result in statement.results if known and not statement.sizes else ():
-                if known and result in known:
+            if isinstance(statement.op, Check):
+                self._assume(self.atom(statement.op.condition))
+            elif known and not statement.sizes:
+                for result in filter(known.__contains__, statement.results):
                     self.env[result] = b.reshape(known[result], self.atom(result).shape)
         b.site = site
+
+    def _assume(self, condition: Atom) -> None:
+        if (prim := prim_of(condition)) is not None and prim.name == "eq":
+            equal = frozenset(prim.args).union(*(self._equal_sizes.get(a, ()) for a in prim.args))
+            self._equal_sizes.update(dict.fromkeys(equal, equal))
 
     def backward(self, block: Block, seeds: Seeds) -> None:
         """Pull the results' cotangents back through a block that has just been run forward."""
