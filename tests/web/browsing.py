@@ -24,6 +24,7 @@ const decode = (text) => JSON.parse(text, (_, item) => {
 });
 const failure = (promise) => promise.then(() => null, ({ name, reason, message, line, column }) =>
   ({ name, reason: reason ?? message, message, line, column }));
+const hang = () => new Promise((_, reject) => setTimeout(reject, 180e3, new Error("no answer")));
 const plain = async (array) => [...(array.read ? await array.read() : array)];
 // The page's device has WebGPU's default limits.
 const pageDevice = navigator.gpu.requestAdapter().then((adapter) => adapter.requestDevice());
@@ -58,7 +59,8 @@ class Site:
         self.page.evaluate("(url) => open(url)", f"{url}/program.js")
 
     def run(self, body, argument=None):
-        return self.page.evaluate(f"async (argument) => {{ {body} }}", argument)
+        script = f"(argument) => Promise.race([(async () => {{ {body} }})(), hang()])"
+        return self.page.evaluate(script, argument)
 
     def call(self, name, signature, args):
         """Call an entry with Python values, and give its result or raise its error."""

@@ -65,6 +65,10 @@ def test_every_kind_of_step(call, name, xs, k, expected):
         assert_array_equal(call(name, xs, k), expected)
 
 
+def test_kernels_can_be_prepared_early(run):
+    assert run("await entries.offset.prepare(); return plain(await entries.offset([1], 0))") == [2]
+
+
 def test_errors_have_their_kind_and_position(call, run):
     error = run("return failure(entries.checked([1, 2, 3], 5))")
     assert (error["name"], error["line"], error["column"]) == ("RunError", 7, 3)

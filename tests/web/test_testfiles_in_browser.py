@@ -18,6 +18,15 @@ PROGRAMS = [
     path for path in sorted(TESTFILES.rglob("*.wyn")) if not path.with_suffix(DIAGNOSTIC).exists()
 ]
 
+# This checks every kernel. Only those that run get a pipeline, which is slow to make in software.
+DIAGNOSE = """
+const device = await pageDevice;
+device.pushErrorScope("validation");
+const { messages } = await device.createShaderModule({ code: argument }).getCompilationInfo();
+await device.popErrorScope();
+return messages.filter(({ type }) => type === "error").map((m) => `${m.lineNum}: ${m.message}`);
+"""
+
 
 @dataclass
 class BrowserEntry:
@@ -38,7 +47,7 @@ def test_shaders_compile_and_examples_hold(site, path):
         compiled = pipeline.compile_entries(checked, list(entries), Target(family))
         if any(entry["features"] for entry in compiled.plan["entries"].values()):
             pytest.skip("needs f16 or f64")
+        assert site.run(DIAGNOSE, compiled.wgsl) == []
         site.load(compiled)
-        site.run("for (const entry of Object.values(entries)) await entry.prepare();")
         for example in find_examples(source):
             example.verify(entries)
