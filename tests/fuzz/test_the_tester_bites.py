@@ -13,6 +13,7 @@ from fuzzing.shrinking import shrink
 from fuzzing.worker import Worker
 
 from wyn import cli
+from wyn.mir.values import i32
 from wyn.schedule import folds
 from wyn.soac import fuse
 
@@ -23,24 +24,23 @@ def no_cache(monkeypatch):
 
 
 def first_fault(way, mentioning):
-    cases = (case for case in distinct_cases(0, longest=900) if mentioning in case.source)
-    for case in islice(cases, 100):
+    quick = (case for case in distinct_cases(0, longest=900) if not case.has_derivatives)
+    cases = (case for case in quick if mentioning in case.source)
+    for case in islice(cases, 40):
         if (fault := judge(case, [way])) is not None:
             return case, fault
     pytest.fail("the planted fault was not found")
 
 
 def plant_fusion_fault(patch):
-    """A fused producer is always computed at its consumer's first index to ask."""
+    """A fused producer's index loses its high bits, which only long arrays can show."""
     elements = fuse._Fuser._elements
 
-    def forgetful(self, producer, positions, indices):
-        key = ("planted", self._copies[producer], positions, len(indices))
-        if self.b.recall(key) is None:
-            self.b.remember(key, indices)
-        return elements(self, producer, positions, self.b.recall(key))
+    def truncating(self, producer, positions, indices):
+        first = self.b.prim("and", indices[0], i32(255))
+        return elements(self, producer, positions, (first, *indices[1:]))
 
-    patch.setattr(fuse._Fuser, "_elements", forgetful)
+    patch.setattr(fuse._Fuser, "_elements", truncating)
 
 
 def test_a_fusion_fault_is_caught_and_shrunk():

@@ -23,6 +23,7 @@ from wyn.mir.nodes import Reduce, Scan, Scatter
 from wyn.mir.values import ZERO, Var, const, i32
 from wyn.mir.verifier import verify
 from wyn.scalars import F32, I32
+from wyn.stack import on_deep_stack
 
 
 def run(function, array):
@@ -147,3 +148,14 @@ def test_an_extern_asks_for_the_gpu():
     function = over_vector(lambda b, xs: b.extern("f", xs.shape, [(I32, ())], (I32, ())))
     with pytest.raises(RunError, match=r"1:1: error: .*`f`.* gpu back end"):
         run(function, np.zeros(1, np.int32))
+
+
+def test_deep_nesting_does_not_overflow_the_stack():
+    def chain(b, x, level=0):
+        if level == 600:
+            return [x]
+        found = b.prim("eq", x, i32(level))
+        return b.if_(found, lambda: [b.mul(x, x)], lambda: chain(b, x, level + 1))
+
+    function = on_deep_stack(function_of)(chain, Var(I32))
+    assert interpreter.run(function, [599]) == [599 * 599]

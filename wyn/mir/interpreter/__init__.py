@@ -16,12 +16,21 @@ from wyn.mir.interpreter.environment import Environment, Failure
 from wyn.mir.interpreter.statements import OUT_OF_MEMORY, Preparer
 from wyn.mir.interpreter.values import copied
 from wyn.mir.nodes import Function
+from wyn.stack import on_deep_stack
 
 __all__ = ["run"]
 
 
 def run(function: Function, args: Sequence[Any]) -> list[Any]:
     """The function's results, as NumPy scalars and as arrays that share memory with nothing."""
+    try:
+        return _run(function, args)
+    except RecursionError:
+        # Only as a last resort, since Ctrl-C cannot stop the thread that has the deep stack.
+        return on_deep_stack(_run)(function, args)
+
+
+def _run(function: Function, args: Sequence[Any]) -> list[Any]:
     values = [
         np.asarray(arg, param.scalar.dtype)[()]
         for param, arg in zip(function.body.params, args, strict=True)
