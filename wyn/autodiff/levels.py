@@ -22,6 +22,8 @@ from wyn.mir.values import Atom, Var, const
 if TYPE_CHECKING:
     from wyn.autodiff.reverse import Sweep
 
+_MOST_RECOMPUTED = 3000  # statements for one body, so that code does not grow with its square
+
 
 @dataclass(frozen=True, slots=True)
 class Level:
@@ -89,8 +91,9 @@ def backward_map(
         with sweep.nested(Level(axis, source_depth, is_parallel=True)) as adjoints:
             body(axis.index)
             exports.sums += _scalar_sums(adjoints)
-            for target, part in adjoints.take_arrays():
-                _leave_map(b, sweep.levels, target, part, exports)
+            parts = adjoints.take_arrays()
+            for target, part in parts:
+                _leave_map(b, sweep.levels, target, part, exports, _MOST_RECOMPUTED // len(parts))
         return [item.term for item in exports.sums]
 
     block = b.block([axis.index], build)
@@ -99,7 +102,12 @@ def backward_map(
 
 
 def _leave_map(
-    b: Builder, levels: list[Level], target: Atom, part: Contribution, exports: _Exports
+    b: Builder,
+    levels: list[Level],
+    target: Atom,
+    part: Contribution,
+    exports: _Exports,
+    budget: int,
 ) -> None:
     index, region = levels[-1].axis.index, part.region()
     if not region.axes and (place := lift(region, b.depth, index)).is_invariant(index):
@@ -112,7 +120,8 @@ def _leave_map(
         # Storing a value for each pair of an all-pairs sum would take far more room than the
         # forward pass does, so there it is recomputed.
         whole = lift_whole(part, b.depth, index)
-        if not whole.stored and (whole.is_short_product or not _is_compact(levels, target, part)):
+        saves_room = len(whole.recomputed) <= budget and not _is_compact(levels, target, part)
+        if not whole.stored and (whole.is_short_product or saves_room):
             lifted = whole
     exports.deferred.append((target, lifted))
 
