@@ -11,7 +11,7 @@ from wyn.host.places import Places
 from wyn.host.steps import Operand, Step, Steps, location_of
 from wyn.kernels.frame import Bound, Fault, Scratch, Shared
 from wyn.kernels.ir import Memory, Space
-from wyn.kernels.kernel import Inputs, Kernel, make_kernel, row_lengths
+from wyn.kernels.kernel import Inputs, Kernel, make_kernel
 from wyn.kernels.tiling import Layout, Tiling, tilings
 from wyn.kernels.tuning import TUNINGS
 from wyn.kernels.usage import Usage
@@ -57,9 +57,11 @@ class Dispatcher:
             buffers=[var for var in placed if var.shape],
             prologue=prologue,
             result_slots=slots,
+            row_lengths=_row_lengths([*placed, *statement.results]),
         )
         self._choose(
-            _Call(self, statement, launch, inputs, places, operands), tilings(launch, self.tuning)
+            _Call(self, statement, launch, inputs, places, operands),
+            tilings(launch, self.tuning, may_be_ragged=bool(inputs.row_lengths)),
         )
 
     def _choose(self, call: _Call, options: Sequence[Tiling]) -> None:
@@ -96,10 +98,7 @@ class _Call:
             if isinstance(size, str) and least > 1:
                 tests.append(steps.compute("le", least, size, scalar=BOOL))
         if tiling.aligned:
-            lengths = row_lengths([*self.inputs.buffers, *self.statement.results])
-            known = [self.places.registers[n] for n in lengths if n in self.inputs.uniforms]
-            if not known:
-                return False
+            known = [self.places.registers[n] for n in self.inputs.row_lengths]
             spare = steps.compute("and", reduce(lambda a, b: steps.compute("or", a, b), known), 3)
             tests.append(steps.compute("eq", spare, 0, scalar=BOOL))
         return (
@@ -247,3 +246,9 @@ class _Call:
             if array is not None and array not in fresh:
                 steps.copy(self.places.registers[array], 0, packed, values[offset], length)
         return packed
+
+
+def _row_lengths(arrays: Sequence[Var]) -> list[Var]:
+    """The run-time lengths of the rows of those arrays that have rows."""
+    lengths = [array.shape[-1] for array in arrays if len(array.shape) > 1]
+    return list({length: None for length in lengths if isinstance(length, Var)})

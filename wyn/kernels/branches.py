@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
 from wyn.kernels import ir, linear
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
-from wyn.kernels.unrolling import unrolled_size
+from wyn.kernels.unrolling import is_basic
 from wyn.kernels.views import View
-from wyn.mir.nodes import Atoms, If, Prim, Statement
+from wyn.mir.nodes import Atoms, Check, If, Index, Prim, Statement
 from wyn.mir.values import TRUE, ZERO, Const, Var, const
 
 if TYPE_CHECKING:
     from wyn.kernels.thread import ThreadCode
 
 _CHEAPER_THAN_A_BRANCH = 12
+_DEEPEST_BRANCH = 32  # browsers refuse about twice this
 
 
 def run_if(level: ThreadCode, statement: Statement, op: If, lanes: Sequence[Lane]) -> None:
@@ -27,8 +29,15 @@ def run_if(level: ThreadCode, statement: Statement, op: If, lanes: Sequence[Lane
         level.run(taken.statements, lanes)
         for lane in lanes:
             lane.bind_all(statement.results, [*map(lane.datum, taken.results)], statement.sizes)
-    elif _is_select(statement, op):
-        level.run([*op.then.statements, *op.otherwise.statements], lanes)
+    elif _is_select(statement, op, level.code.depth):
+        frame, outer = level.frame, level.frame.is_reached
+        for block, taken_if in (
+            (op.then, condition),
+            (op.otherwise, level.code.prim("not", condition)),
+        ):
+            frame.is_reached = level.code.prim("and", outer, taken_if)
+            level.run(block.statements, lanes)
+        frame.is_reached = outer
         for lane in lanes:
             pairs = zip(lane.all(op.then.results), lane.all(op.otherwise.results), strict=True)
             lane.bind_all(
@@ -38,13 +47,22 @@ def run_if(level: ThreadCode, statement: Statement, op: If, lanes: Sequence[Lane
         _branch(level, statement, op, lanes, level.steer(condition))
 
 
-def _is_select(statement: Statement, op: If) -> bool:
-    blocks = op.blocks()
-    return (
-        not any(result.shape for result in statement.results)
-        and all(isinstance(s.op, Prim | If) for block in blocks for s in block.walk())
-        and sum(map(unrolled_size, blocks)) <= _CHEAPER_THAN_A_BRANCH
-    )
+def _is_select(statement: Statement, op: If, depth: int) -> bool:
+    """Whether to run both branches, with their checks masked, and then choose."""
+    if any(result.shape for result in statement.results):
+        return False
+    is_too_deep = depth >= _DEEPEST_BRANCH
+    budget = inf if is_too_deep else _CHEAPER_THAN_A_BRANCH
+    for inner in (s for block in op.blocks() for s in block.walk()):
+        budget -= (
+            1 if isinstance(inner.op, Prim) and is_basic(inner.op) else _CHEAPER_THAN_A_BRANCH / 2
+        )
+        is_harmless = isinstance(inner.op, Prim | If) or (
+            is_too_deep and isinstance(inner.op, Index | Check)
+        )
+        if budget < 0 or not is_harmless:
+            return False
+    return True
 
 
 def _scalar_results(statement: Statement, results: Atoms) -> Atoms:

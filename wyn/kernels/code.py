@@ -38,6 +38,10 @@ class Code:
 
     # Placement
 
+    @property
+    def depth(self) -> int:
+        return len(self._open)
+
     def emit(self, instruction: Instruction) -> None:
         self._open[-1].instructions.append(instruction)
 

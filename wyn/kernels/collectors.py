@@ -11,7 +11,7 @@ from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.views import View
 from wyn.mir.nodes import Filter, Operator, Output, Reduce, Scan, Scatter, Stack, Statement
-from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var
+from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, const
 
 if TYPE_CHECKING:
     from wyn.kernels.thread import ThreadCode
@@ -147,6 +147,32 @@ class _Filterer(Collector):
         return [array._replace(shape=(self.state[0], *array.shape[1:])) for array in self.arrays]
 
 
+class _ExactFilterer(Collector):
+    """A filter of scalars whose length is known. It stores for every element, and never branches.
+
+    A rejected element stores the latest kept value again: either the next kept one overwrites
+    that, or the last place is full already and gets the value that it has.
+    """
+
+    def __init__(self, level: ThreadCode, lane: Lane, arrays: list[View], length: Value) -> None:
+        super().__init__(level, lane, arrays)
+        self._length = length
+        self.state = [ZERO, *(const(array.memory.scalar, 0) for array in arrays)]
+        self.names = ["kept", *("latest" for _ in arrays)]
+
+    def collect(self, elements: Sequence[Element], *, regroups: bool) -> None:
+        code = self.code
+        for _, data in elements:
+            (count, *latest), (*values, keep) = self.state, scalars(data)
+            latest = [code.select(keep, *pair) for pair in zip(values, latest, strict=True)]
+            place = code.prim("min", count, linear.shift(self._length, -1))
+            self.level.put_all(self._moves(place, latest))
+            self.state = [code.operand(linear.add(count, code.select(keep, ONE, ZERO))), *latest]
+
+    def finish(self) -> Sequence[Datum]:
+        return [array._replace(shape=(self.state[0],)) for array in self.arrays]
+
+
 class _Scatterer(Collector):
     def __init__(self, level: ThreadCode, lane: Lane, arrays: list[View], output: Scatter) -> None:
         super().__init__(level, lane, arrays)
@@ -196,6 +222,8 @@ def collector(
         case Reduce() | Scan():
             names = ["" if arrays else result.name for result in results]
             return _Folder(level, lane, arrays, output.operator, names)
+        case Filter(values) if results[0] in lane.lengths and not any(v.shape for v in values):
+            return _ExactFilterer(level, lane, arrays, lane.lengths[results[0]])
         case Filter():
             return _Filterer(level, lane, arrays)
         case Scatter():

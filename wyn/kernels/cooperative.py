@@ -22,7 +22,7 @@ from wyn.schedule.shapes import perfect_nest
 if TYPE_CHECKING:
     from wyn.kernels.group import GroupCode
 
-_REGISTERS = 64  # for the elements that a thread holds across a scan
+_REGISTERS = 32  # for the elements that a thread holds across a scan
 
 
 def run_par(group: GroupCode, statement: Statement, par: Par, lane: Lane) -> None:
@@ -129,7 +129,9 @@ class _Run:
         is_short = isinstance(self.size, Const) and self.size.value < QUAD * self.group.width
         if is_short or has_loops(body) or makes_arrays(body) or unrolled_size(body) > 64:
             return 1
-        return QUAD * QUAD if len(body.results) * QUAD * QUAD <= _REGISTERS // 2 else QUAD
+        longest = self.group.frame.tuning.longest_run
+        is_slim = len(body.results) * longest <= _REGISTERS and unrolled_size(body) <= 16
+        return longest if is_slim else min(longest, QUAD)
 
     def _whole_tile(self, start: Value, length: int, state: State) -> State:
         first = self.code.add(start, linear.scale(self.group.lane_id, length))

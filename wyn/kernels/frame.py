@@ -76,6 +76,7 @@ class Frame:
         self.group: Value = ZERO
         self.scratch: list[Scratch] = []
         self.has_checks = False
+        self.is_reached: Value = TRUE  # false in a branch that runs although it is not taken
         self.trusts_data = False  # whether data decides how long a loop runs
         self.unrolled = 0  # operations emitted by unrolling so far
         self._known = known
@@ -90,6 +91,7 @@ class Frame:
 
     def check(self, condition: Value, fault: Fault, args: Sequence[Value]) -> None:
         code = self.code
+        condition = code.prim("or", condition, code.prim("not", self.is_reached))
         key = ("checked", condition)
         if condition is TRUE or code.recall(key) is not None:
             return

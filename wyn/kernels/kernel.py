@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import gcd
 
@@ -34,6 +34,7 @@ class Inputs:
     buffers: Sequence[Var]
     prologue: Sequence[Statement]
     result_slots: Mapping[Var, int]  # where its scalar results go
+    row_lengths: Sequence[Var]  # the uniforms that an aligned tiling takes to be multiples of four
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,9 @@ class Kernel:
 def make_kernel(
     statement: Statement, tiling: Tiling, inputs: Inputs, shared: Shared, tuning: Tuning
 ) -> Kernel:
+    assert isinstance(statement.op, Launch)
+    if statement.op.is_minor:
+        tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
     return _Maker(frame, statement, tiling, inputs).kernel()
 
@@ -99,7 +103,7 @@ class _Maker:
     def _bind_inputs(self) -> None:
         lane = self.outer
         for var in self.inputs.uniforms:
-            factor = QUAD if self.tiling.aligned and var in self._row_lengths() else 1
+            factor = QUAD if self.tiling.aligned and var in self.inputs.row_lengths else 1
             factor = max(factor, known_factor(var))
             value: Value = self.frame.input(var)
             if factor > 1:
@@ -113,9 +117,6 @@ class _Maker:
         for var in self.inputs.buffers:
             lane.bind(var, self._buffer(var, False))
         self.thread.run(self.inputs.prologue, [lane])
-
-    def _row_lengths(self) -> list[Var]:
-        return row_lengths([*self.inputs.buffers, *self.results])
 
     def _buffer(self, var: Var, is_writable: bool) -> View:
         memory = Memory(
@@ -225,10 +226,12 @@ class _Maker:
         waiting = [w for w in waiting if w.result not in self.launch.working]
         for statement in self.launch.body.statements:
             for write in waiting:
-                where = [*write.indices, write.offset or ZERO]
+                where = [*write.indices, write.offset or ZERO, write.length or ZERO]
                 is_known = all(isinstance(a, Const) or a in lane.values for a in where)
                 if write.value in statement.results and is_known:
                     lane.targets[write.value] = self._place(write, lane)
+                    if write.length is not None:
+                        lane.lengths[write.value] = lane.value(write.length)
             self.level.statement(statement, [lane])
 
     def _place(self, write: Write, lane: Lane) -> View:
@@ -281,12 +284,6 @@ class _Maker:
             self.thread.put_all([(keeper, old)])
         else:
             self.thread.put_all([(place, lane.datum(write.value))])
-
-
-def row_lengths(arrays: Sequence[Var]) -> list[Var]:
-    """The run-time lengths of the rows of those arrays that have rows."""
-    lengths = [array.shape[-1] for array in arrays if len(array.shape) > 1]
-    return list({length: None for length in lengths if isinstance(length, Var)})
 
 
 def known_factor(atom: Atom) -> int:

@@ -22,6 +22,7 @@ class Lane:
     values: dict[Atom, Value] = field(default_factory=dict)
     views: dict[Atom, View] = field(default_factory=dict)
     targets: dict[Atom, View] = field(default_factory=dict)  # where an array is best built
+    lengths: dict[Atom, Value] = field(default_factory=dict)  # of filters, where known ahead
 
     def fork(self) -> Lane:
         return Lane(self.values.copy(), self.views.copy())

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
-from wyn.kernels.unrolling import makes_arrays, runs_in_step, unrolled_size
+from wyn.kernels.unrolling import is_basic, makes_arrays, runs_in_step, unrolled_size
 from wyn.kernels.views import QUAD
-from wyn.mir.nodes import Index, Loop, Par
+from wyn.mir.nodes import Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
 from wyn.mir.values import Const, static_size
 from wyn.schedule.launch import Launch, Worker
@@ -36,8 +36,11 @@ class Tiling:
     is_light: bool = False
 
 
-def tilings(launch: Launch, tuning: Tuning) -> list[Tiling]:
-    """The tilings to try, best first. The last suits any sizes."""
+def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tiling]:
+    """The tilings to try, best first. The last suits any sizes.
+
+    Rows `may_be_ragged` unless their lengths are all constants.
+    """
     body = launch.body
     if launch.worker is Worker.GROUP:
         return [Tiling(Layout.RUNS, (1,), _group_width(launch))]
@@ -58,7 +61,12 @@ def tilings(launch: Launch, tuning: Tuning) -> list[Tiling]:
         return [Tiling(Layout.RUNS, (length,), threads, is_light=True)]
     if _only_diverges(launch):
         return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
-    return [*_blocks(launch, tuning, threads), plain]
+    blocks = _blocks(launch, tuning, threads)
+    if blocks and may_be_ragged:
+        # Without vector loads a large tile is mostly loads, which take a driver long to compile.
+        halved = tuple(length // 2 if length > 8 else length for length in blocks[-1].tile)
+        blocks = [replace(blocks[0], aligned=True), Tiling(Layout.BLOCKS, halved, threads, halved)]
+    return [*blocks, plain]
 
 
 def _group_width(launch: Launch) -> int:
@@ -97,6 +105,12 @@ def _blocks(launch: Launch, tuning: Tuning, threads: int) -> list[Tiling]:
     if len(axes) == 2:
         steps = [s.op for s in body.walk() if isinstance(s.op, Par | Loop)]
         weight = sum(unrolled_size(op.body) for op in steps if not has_loops(op.body))
+        after = sum(
+            1 if is_basic(s.op) else 10
+            for s in body.statements
+            if isinstance(s.op, Prim) and s.results[0].scalar.is_float
+        )
+        weight = max(weight, after)
         if weight > 8:
             lengths = [max(length // (2 if weight <= 32 else 4), 2) for length in lengths]
     tile = [1] * rank

@@ -16,6 +16,7 @@ class Tuning:
     square_tile: tuple[int, int]  # points that share loads along two axes
     line_tile: int  # points that share loads along one axis
     divergent_tile: int  # points whose `while` loops run in step, to hide latency
+    longest_run: int  # neighbouring iterations of an inner operator in one trip of its loop
     unroll_budget: int  # operations that one statement may be unrolled into
 
 
@@ -28,6 +29,7 @@ TUNINGS = {
         square_tile=(8, 4),
         line_tile=4,
         divergent_tile=1,
+        longest_run=16,
         unroll_budget=600,
     ),
     # A workgroup is one SIMD vector. Loads cost far more than spilled registers.
@@ -39,6 +41,7 @@ TUNINGS = {
         square_tile=(16, 16),
         line_tile=16,
         divergent_tile=4,
+        longest_run=16,
         unroll_budget=10_000,
     ),
 }

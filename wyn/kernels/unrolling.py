@@ -13,10 +13,16 @@ from wyn.mir.sizes import dependents
 from wyn.mir.values import Const, Var
 
 _COSTLY_PRIM = 10  # a math function expands to many instructions
+_BRANCH = 8
 _LIGHT_BODY = 48
+_ALWAYS_UNROLLED = 128
 _MOST_IN_A_TRIP = 8192
 _BASIC = frozenset(("add", "sub", "mul", "min", "max", "select", "and", "or", "xor", "not", "neg"))
 _COMPARISONS = frozenset(("eq", "ne", "lt", "le", "in_range", "shl", "shr", "ushr", "convert"))
+
+
+def is_basic(prim: Prim) -> bool:
+    return prim.name in _BASIC or prim.name in _COMPARISONS
 
 
 def unrolled_size(block: Block) -> float:
@@ -27,14 +33,18 @@ def unrolled_size(block: Block) -> float:
 def _statement_size(statement: Statement) -> float:
     op = statement.op
     if isinstance(op, Prim):
-        return 1 if op.name in _BASIC or op.name in _COMPARISONS else _COSTLY_PRIM
+        return 1 if is_basic(op) else _COSTLY_PRIM
     inner = sum(map(unrolled_size, op.blocks()))
     if not isinstance(op, Par | Loop):
-        return 1 + inner
+        return inner + (_BRANCH if isinstance(op, If) and _has_loads(op) else 1)
     count = op.size if isinstance(op, Par) else op.count
     if not (isinstance(count, Const) and count.value <= SMALL):
         return inf
     return max(count.value, 1) * (inner + 1)
+
+
+def _has_loads(branch: If) -> bool:
+    return any(isinstance(s.op, Index) for block in branch.blocks() for s in block.statements)
 
 
 def makes_arrays(block: Block) -> bool:
@@ -55,9 +65,13 @@ def unrolls_fully(frame: Frame, statement: Statement, count: Value, lanes: int) 
     size = lanes * count.value * (1 + sum(map(unrolled_size, statement.op.blocks())))
     # An unrolled loop that makes arrays would need room for every iteration's.
     is_roomy = size > 256 and any(map(makes_arrays, statement.op.blocks()))
-    if size > budget or frame.unrolled > 4 * budget or is_roomy:
+    is_leaf = not any(map(has_loops, statement.op.blocks()))
+    # A driver takes long over unrolled code, which repays it less where there are no sums to share.
+    is_plain_map = is_leaf and isinstance(statement.op, Par) and statement.op.is_map
+    allowed = min(budget // 16 if is_plain_map else budget, 3 * budget // 2 - frame.unrolled)
+    if size > max(allowed, _ALWAYS_UNROLLED) or is_roomy:
         return False
-    if not any(map(has_loops, statement.op.blocks())):
+    if is_leaf:
         frame.unrolled += int(size)
     return True
 
@@ -65,6 +79,8 @@ def unrolls_fully(frame: Frame, statement: Statement, count: Value, lanes: int) 
 def trip_length(frame: Frame, par: Par, lanes: int) -> int:
     """Several iterations a trip let neighbours share a vector load, or an inner loop."""
     body = par.body
+    if frame.tuning.longest_run == 1:
+        return 1
     if any(map(makes_arrays, par.blocks())) or any(value.shape for value in body.results):
         return 1
     if has_loops(body):

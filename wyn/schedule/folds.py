@@ -228,7 +228,7 @@ class _Fold:
 
             operators: list[Operator | None] = []
             offsets: list[Atom] = []
-            has_work = None
+            has_work = length = None
             for output, results in groups:
                 offset, operator = chunks.start(b, chunk), None
                 if isinstance(output, Scan):
@@ -237,7 +237,8 @@ class _Fold:
                 elif isinstance(output, Filter):
                     (offset,) = seeds(output, (ZERO,))
                     if len(groups) == 1:
-                        has_work = b.prim("lt", offset, b.index(prefixes_of[output][0], chunk))
+                        length = b.sub(b.index(prefixes_of[output][0], chunk), offset)
+                        has_work = b.prim("lt", ZERO, length)
                 operators.append(operator)
                 offsets += [offset] * len(results)
 
@@ -246,7 +247,7 @@ class _Fold:
 
             values = chunks.over(copier, self.par, chunk, outputs, has_work)
             return [
-                Write(k, point.nest, *pair)
+                Write(k, point.nest, *pair, length=length)
                 for k, pair in enumerate(zip(values, offsets, strict=True))
             ]
 

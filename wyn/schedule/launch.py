@@ -31,9 +31,10 @@ class Write:
     guard: Atom | None = None
     operator: Operator | None = None
     displaced: tuple[int, Atoms] | None = None
+    length: Atom | None = None  # of a filter's result, if it is known ahead; 0 only with no input
 
     def atoms(self) -> Atoms:
-        optional = [atom for atom in (self.offset, self.guard) if atom is not None]
+        optional = [atom for atom in (self.offset, self.guard, self.length) if atom is not None]
         displaced = self.displaced[1] if self.displaced else ()
         captured = self.operator.body.free if self.operator else ()
         return (*self.indices, self.value, *optional, *displaced, *captured)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _INDENT = "    "
 _LONGEST_INLINED = 60
+_MOST_ELSES = 6  # SwiftShader's compile time doubles with each two-armed `if` in a row
 
 
 class BodyWriter:
@@ -38,6 +39,7 @@ class BodyWriter:
         self._texts: dict[Temp | Variable, str] = {}
         self._enclosed: set[Temp] = set()  # whose text has parentheses added around it
         self._indent = _INDENT
+        self._elses = 0
 
     def line(self, text: str) -> None:
         self.lines.append(self._indent + text)
@@ -178,10 +180,7 @@ class BodyWriter:
             case ir.Require():
                 self._require(effect)
             case ir.Branch():
-                self._block(f"if {self.bare(args[0])} {{", effect.then)
-                if effect.otherwise is not None and effect.otherwise.instructions:
-                    self._block("} else {", effect.otherwise)
-                self.line("}")
+                self._branch(effect)
             case ir.For():
                 name = self._texts[effect.counter] = self._names.fresh(effect.counter.name or "i")
                 start, stop = self.bare(args[0]), self.operand(args[1])
@@ -203,6 +202,18 @@ class BodyWriter:
                 self.line(f"wyn_report({self._params}.token);")
             case _:
                 raise InternalError(f"cannot print {type(effect).__name__}")
+
+    def _branch(self, branch: ir.Branch) -> None:
+        (condition,) = branch.args
+        self._block(f"if {self.bare(condition)} {{", branch.then)
+        if branch.otherwise is not None and branch.otherwise.instructions:
+            self._elses += 1
+            if self._elses <= _MOST_ELSES:
+                self._block("} else {", branch.otherwise)
+            else:
+                self.line("}")
+                self._block(f"if !{self.operand(condition)} {{", branch.otherwise)
+        self.line("}")
 
     def _store(self, store: ir.Store) -> None:
         array, (address, *values) = self._arrays[store.memory], store.args
