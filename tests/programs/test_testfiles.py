@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
-from wyn.frontend import read_source
 
 import wyn
 from wyn.cli.examples import find_examples
 from wyn.cli.goldens import DIAGNOSTIC, goldens_of, verify_golden
+from wyn.frontend import read_source
 
 TESTFILES = Path(__file__).parents[2] / "testfiles"
 PROGRAMS = sorted(TESTFILES.rglob("*.wyn"))
