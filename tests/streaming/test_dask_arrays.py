@@ -85,6 +85,13 @@ def test_rows_may_straddle_blocks():
     assert_same(compute(program.main(da.from_array(XS, 333))), expected)
 
 
+def test_a_result_may_hold_a_sum_type():
+    program = build("entry main(xs: []i32) (#none | #some(i32)) = #some(sum(xs))")
+    with dask.config.set(scheduler="sync"):
+        result = program.main(da.from_array(XS, 300))
+    assert (result.tag, compute(result.payload[0])) == ("some", XS.sum())
+
+
 def test_a_check_on_a_total_stops_every_result():
     program = build("""entry main(xs: []i32) []i32 =
         let ys = map(|x| x + 1, xs)

@@ -108,6 +108,19 @@ def test_a_mapped_file_of_another_type_is_never_held_whole(tmp_path, monkeypatch
     assert_same(result, np.int32(3 * xs + 1))
 
 
+@pytest.mark.parametrize("name", ["out.npy", "out.npz"])
+def test_the_command_streams_from_file_to_file(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(storage, "MOST_BYTES_IN_MEMORY", LIMIT)
+    monkeypatch.setattr(device, "current_target", lambda: Target(binding_bytes=1 << 18))
+    monkeypatch.setattr("wyn.program._PORTABLE", Target(binding_bytes=1 << 18))
+    xs = np.arange(300_001, dtype=np.int32)
+    np.save(tmp_path / "xs.npy", xs)
+    paths = [str(tmp_path / "xs.npy"), "-o", str(tmp_path / name)]
+    assert main(["run", str(PATH), "-e", "mapped", *paths]) == 0
+    written = np.load(tmp_path / name)
+    assert_same(written["arr_0"] if name.endswith("z") else written, 3 * xs + 1)
+
+
 def test_changes_to_a_copy_on_write_mapping_survive(program, tmp_path):
     np.save(tmp_path / "xs.npy", XS)
     xs = np.load(tmp_path / "xs.npy", mmap_mode="c")

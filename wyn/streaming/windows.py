@@ -9,14 +9,16 @@ from typing import Any
 
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Index, Par, Statement
-from wyn.mir.values import Atom, Const, Var
+from wyn.mir.values import ZERO, Atom, Const, Var
 from wyn.source import Site
 from wyn.streaming.intervals import Interval, Intervals, Tracer
+
+_NEAR = 64  # rows that are no further apart than this share a window
 
 
 @dataclass(slots=True, eq=False)
 class Window:
-    """Reads of one array at rows that lie close together, and move with the operator's index."""
+    """Reads of one array at rows that lie close together, for any one index of the operator."""
 
     array: Var
     index: Var
@@ -60,7 +62,7 @@ def access_of(statement: Statement, par: Par) -> Access:
             continue
         row = user.op.indices[0] if isinstance(user.op, Index) else None
         roots = None if row is None else tracer.roots(row)
-        if row is None or roots is None or par.index not in roots:
+        if row is None or roots is None or not (par.index in roots or _is_fixed(row)):
             whole.setdefault(array, user.site)
             continue
         window = windows.setdefault((array, _unshifted(row)), Window(array, par.index, user.site))
@@ -81,10 +83,14 @@ def _uses(block: Block, owner: Statement) -> Iterator[tuple[Var, Statement]]:
     yield from ((array, owner) for array in _arrays(block.results))
 
 
-_NEAR = 64  # rows that are no further apart than this share a window
+def _is_fixed(row: Atom) -> bool:
+    """Whether it is the same row throughout a call, as in `xs[0]`."""
+    return row.depth == 0
 
 
 def _unshifted(row: Atom) -> Atom:
+    if isinstance(row, Const) and abs(row.value) <= _NEAR:
+        return ZERO
     prim = prim_of(row)
     match prim and (prim.name, prim.args):
         case ("add" | "sub", (base, Const(value=shift))) if abs(shift) <= _NEAR:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import IO, cast
 
 from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
 from wyn.cli.data.columns import Leaves, from_result
@@ -13,6 +14,7 @@ from wyn.cli.data.printing import Notation, format_value
 from wyn.cli.options import wrong_call
 from wyn.cli.output import replacing
 from wyn.program import Entry
+from wyn.runtime.streaming.storage import ReleasingFile
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -48,7 +50,7 @@ def main(options: Namespace) -> int:
         output.parent.stat()  # A missing folder should not come to light after a long run.
         result = _result(entry, options)
         with replacing(output) as file:
-            write(file, result)
+            write(cast("IO[bytes]", ReleasingFile(file, result)), result)
     return 0
 
 

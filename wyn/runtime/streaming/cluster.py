@@ -192,10 +192,11 @@ class ClusterWalker(Walker):
     def _cuts(self, chunked: Chunked) -> list[range]:
         """Cut the indices like the largest array that they read, or else like an argument."""
         (size,) = self.shape([chunked.par.size])
-        largest = max(chunked.views, key=lambda view: self.bulk(view.window.array), default=None)
-        if largest and isinstance(array := self.values[largest.window.array], Blocks):
+        windows = [view.window for view in chunked.views]
+        largest = max(windows, key=lambda w: (self.bulk(w.array), w.is_own), default=None)
+        if largest and isinstance(array := self.values[largest.array], Blocks):
             cuts = self._graph.cuts(array)
-            if largest.window.is_own and cuts[-1].stop == size:
+            if largest.is_own and cuts[-1].stop == size:
                 return cuts
             rows = -(-size // len(cuts))
         elif size in self._argument_cuts:

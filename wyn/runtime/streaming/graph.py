@@ -116,14 +116,14 @@ class Graph:
         whole = self._snapshot()
         return [self._array(whole, *pair) for pair in zip(values, scalars, strict=True)]
 
-    def _array(self, whole: Delayed, value: Pending | Blocks, scalar: Scalar) -> Any:
+    def _array(self, whole: Any, value: Pending | Blocks, scalar: Scalar) -> Any:
         name = f"{self._name}-{uuid.uuid4().hex}"
-        chunks = [(self._length(size),) for size in value.sizes or ()]
+        chunks: list[tuple[float, ...]] = [(self._length(size),) for size in value.sizes or ()]
         blocks = [value] if isinstance(value, Pending) else value.blocks
         if isinstance(value, Blocks):
-            chunks[0] = tuple(map(self._length, value.lengths))  # type: ignore[assignment]
-        keys = [(name, *(k, *[0] * len(chunks))[: len(chunks)]) for k in range(len(blocks))]
-        layer: Any = {key: Alias(key, block.key) for key, block in zip(keys, blocks, strict=True)}
+            chunks[0] = tuple(map(self._length, value.lengths))
+        keys: list[Any] = [(name, *at) for at in np.ndindex(*map(len, chunks))]
+        layer = {key: Alias(key, block.key) for key, block in zip(keys, blocks, strict=True)}
         graph = HighLevelGraph.from_collections(name, layer, [whole])
         return da.Array(graph, name, tuple(chunks), meta=np.empty([0] * len(chunks), scalar.dtype))
 

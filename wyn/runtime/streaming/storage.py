@@ -6,7 +6,7 @@ import math
 import mmap
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -91,3 +91,18 @@ def release_pages(array: Any) -> None:
     if isinstance(owner, np.memmap) and owner.mode != "c" and hasattr(mmap, "MADV_DONTNEED"):
         assert isinstance(owner.base, mmap.mmap)
         owner.base.madvise(mmap.MADV_DONTNEED)
+
+
+class ReleasingFile:
+    """A file that `arrays` are written to, with no more than a piece of each in memory."""
+
+    def __init__(self, file: IO[bytes], arrays: Sequence[HostArray]) -> None:
+        self._file, self._arrays = file, arrays
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def write(self, data: bytes) -> int:
+        for array in self._arrays:
+            release_pages(array)
+        return self._file.write(data)
