@@ -135,7 +135,7 @@ def report(
             OperatorReport(
                 operator=_name(own[0]),
                 location=Location.of(path[-1].span),
-                call_path=[site.function for site in path],
+                call_path=[site.function for site in path if not site.span.source.is_library],
                 inputs=_unique(map(_describe, origins)),
                 fused_with=_unique(
                     f"{_name(uses[other][0])} at line {other[-1].line}"

@@ -13,7 +13,7 @@ from wyn.kernels.linear import Linear, Value
 from wyn.mir import folding
 from wyn.mir.nodes import Prim
 from wyn.mir.prims import PRIMS
-from wyn.mir.values import FALSE, TRUE, ZERO, Const, i32
+from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Var, i32
 from wyn.scalars import BOOL, F32, I32, Scalar
 
 _T = TypeVar("_T", bound=Temp)
@@ -132,9 +132,23 @@ class Code:
     def apply(self, prim: Prim, args: Sequence[Value], result: Scalar) -> Value:
         """A primitive of the MIR, which may know that its operands are not negative."""
         name = prim.name
+        if name == "mod" and result is I32 and _wraps_an_index(prim.args[0], prim.args[1]):
+            return self._wrap(*args)
         if name in _DIVISIONS and result is I32 and all(arg.is_natural for arg in prim.args):
             return self.divide(*args) if name in ("div", "quot") else self.remainder(*args)
         return self.prim(name, *args, to=result)
+
+    def _wrap(self, index: Value, size: Value) -> Value:
+        """`index % size`, which divides only if one step of `size` does not bring it in range."""
+        key = ("wrap", index, size)
+        if (known := self.recall(key)) is not None:
+            return known
+        below = self.select(self.less(index, ZERO), self.add(index, size), index)
+        near = self.select(self.less(index, size), below, self.sub(index, size))
+        result = self.declare(near, "wrapped")
+        with self.when(self.prim("not", self.prim("in_range", near, size))):
+            self.assign([result], [self.prim("mod", index, size)])
+        return self.remember(key, self.here(ir.ReadVariable(result)))
 
     def vector(self, name: str, *args: Operand) -> Temp:
         """Arithmetic on `f32`s, of which at least one is a vector."""
@@ -275,6 +289,17 @@ class Code:
         instructions = self._open[-1].instructions
         if not (instructions and isinstance(instructions[-1], ir.Barrier)):
             self.emit(ir.Barrier())
+
+
+def _wraps_an_index(dividend: Atom, divisor: Atom, depth: int = 3) -> bool:
+    """Whether it is an index plus an offset, modulo that index's own run-time bound."""
+    prim = folding.prim_of(dividend)
+    if prim is None or prim.name not in ("add", "sub") or isinstance(divisor, Const) or not depth:
+        return False
+    return any(
+        (isinstance(arg, Var) and arg.below is divisor) or _wraps_an_index(arg, divisor, depth - 1)
+        for arg in prim.args
+    )
 
 
 def _folded(

@@ -58,6 +58,8 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
         length = tuning.streaming_tile if size <= _LIGHT else QUAD if size <= _MODERATE else 1
         if not all(write.is_plain for write in launch.writes):
             length = min(length, QUAD)
+        elif length > 1 and (strips := _strips(launch, tuning, may_be_ragged)):
+            return [*strips, plain]
         return [Tiling(Layout.RUNS, (length,), threads, is_light=True)]
     if _only_diverges(launch):
         return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
@@ -67,6 +69,25 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
         halved = tuple(length // 2 if length > 8 else length for length in blocks[-1].tile)
         blocks = [replace(blocks[0], aligned=True), Tiling(Layout.BLOCKS, halved, threads, halved)]
     return [*blocks, plain]
+
+
+def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]:
+    """Runs within a row, for a body that needs its indices: the row's are then found once a run."""
+    last, body, indices = launch.space[-1], launch.body, launch.indices
+    length = min(tuning.streaming_tile, 2 * QUAD)
+    if len(indices) == 1 or (isinstance(last, Const) and last.value < length):
+        return []
+    used = [
+        atom
+        for statement in body.walk()
+        if not (isinstance(statement.op, Index) and statement.op.indices == indices)
+        for atom in statement.op.operands()
+    ]
+    if set(indices).isdisjoint([*used, *(write.value for write in launch.writes)]):
+        return []
+    tile = (*[1] * (len(indices) - 1), length)
+    strips = Tiling(Layout.BLOCKS, tile, tuning.threads, tile, is_light=True)
+    return [replace(strips, aligned=True), strips] if may_be_ragged else [strips]
 
 
 def _group_width(launch: Launch) -> int:

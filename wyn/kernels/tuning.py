@@ -23,10 +23,10 @@ class Tuning:
 TUNINGS = {
     Family.GPU: Tuning(
         threads=256,
-        most_rounds=1,
+        most_rounds=4,
         enough_groups=1024,
         streaming_tile=4,
-        square_tile=(8, 4),
+        square_tile=(8, 8),
         line_tile=4,
         divergent_tile=1,
         longest_run=16,

@@ -131,6 +131,8 @@ class _Scheduler(Rewriter):
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)
         elif has_groups:
             in_group = estimates.at_least(b, work, 4 * shapes.TINY)
+            if not can_spread:  # the sizes are a guess, and may well be small
+                in_group = b.prim("and", in_group, is_few)
             is_few = b.prim("lt", points, i32(policy.enough_groups // 4))
         elif policy.uses_groups:
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)

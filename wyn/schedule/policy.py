@@ -23,7 +23,7 @@ POLICIES = {
         enough_threads=32_768,
         enough_groups=1024,
         most_for_one_worker=16_384,
-        points_a_thread=(1, 4, 32),
+        points_a_thread=(1, 4, 64),
         most_private_bins=2048,
     ),
     Family.CPU: Policy(

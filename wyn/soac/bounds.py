@@ -1,4 +1,4 @@
-"""Finds the index checks that cannot fail.
+"""Finds the checks that cannot fail.
 
 It reasons on linear forms over the integers. That is sound for wrapping arithmetic, because a
 value that is congruent to its form equals the form whenever the form is shown to fit in an `i32`.
@@ -7,17 +7,23 @@ value that is congruent to its form equals the form whenever the form is shown t
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from wyn.mir.folding import prim_of
-from wyn.mir.nodes import Block, Check, Function, If, Statement
-from wyn.mir.values import Atom, Const, Var
+from wyn.mir.nodes import Block, Check, Function, If, Loop, Par, Statement
+from wyn.mir.values import ZERO, Atom, Const, Var
 from wyn.scalars import I32
 
 Form: TypeAlias = dict[Var | None, int]
 """The coefficient of each variable, with the constant under None."""
 
-_DEPTH = 5
+Fact: TypeAlias = tuple[Atom, int, Atom]
+"""`(low, gap, high)` says that `low + gap <= high`."""
+
+_DEPTH = 6
+_STEPS = 200  # of search, for one check or branch
 _LARGEST = 2**31 - 1
 
 
@@ -29,6 +35,7 @@ def _sum(a: Form, b: Form, scale: int = 1) -> Form:
 
 
 def _form(atom: Atom, depth: int = _DEPTH) -> Form:
+    """A form that is congruent to `atom`."""
     if isinstance(atom, Const):
         return {None: atom.value}
     prim = prim_of(atom)
@@ -50,119 +57,121 @@ class Bounds:
         self.proven: set[Statement] = set()
         self._lower: defaultdict[Var, list[Form]] = defaultdict(list)
         self._upper: defaultdict[Var, list[Form]] = defaultdict(list)
+        self._steps = 0
         self._visit(function.body)
 
     def _visit(self, block: Block) -> None:
         for statement in block.statements:
+            self._steps = _STEPS
             match statement.op:
                 case Check(condition) if self._holds(condition):
                     self.proven.add(statement)
                 case If(condition, then, otherwise):
-                    self._visit_branch(then, condition, holds=True)
-                    self._visit_branch(otherwise, condition, holds=False)
+                    for branch, holds in ((then, True), (otherwise, False)):
+                        with self._assuming(self._facts(condition, holds)):
+                            self._visit(branch)
+                case Par(count, body=body) | Loop(count, body=body) if count is not None:
+                    index = body.params[0]
+                    with self._assuming(iter([(ZERO, 1, count), (index, 1, count)])):
+                        self._visit(body)
                 case op:
                     for inner in op.blocks():
                         self._visit(inner)
 
-    def _visit_branch(self, block: Block, condition: Atom, *, holds: bool) -> None:
-        added: list[list[Form]] = []
-        self._assume(condition, holds, added, _DEPTH * 2)
-        self._visit(block)
+    @contextmanager
+    def _assuming(self, facts: Iterator[Fact]) -> Iterator[None]:
+        added = []
+        self._steps = _STEPS
+        for low, gap, high in facts:
+            slack = self._slack(low, gap, high)
+            for var in [var for var in slack if var is not None and abs(slack[var]) == 1]:
+                if var is _innermost(slack):
+                    added.append(self._lower[var] if slack[var] > 0 else self._upper[var])
+                    added[-1].append(_sum({var: 1}, slack, -slack[var]))
+        yield
         for bounds in added:
             bounds.pop()
 
-    def _assume(self, condition: Atom, holds: bool, added: list[list[Form]], depth: int) -> None:
-        prim = prim_of(condition)
-        if prim is None or depth == 0:
-            return
-        match prim.name, prim.args:
+    def _facts(self, condition: Atom, holds: bool, depth: int = 2 * _DEPTH) -> Iterator[Fact]:
+        """What follows from a condition, or from its opposite."""
+        prim = prim_of(condition) if depth else None
+        match prim and (prim.name, prim.args):
             case "not", (inner,):
-                self._assume(inner, not holds, added, depth - 1)
-            case ("and" | "or") as name, both if holds == (name == "and"):
-                for part in both:
-                    self._assume(part, holds, added, depth - 1)
-            case "select", (a, b, Const(value=False)) if holds:
+                yield from self._facts(inner, not holds, depth - 1)
+            case ("and", (a, b)) | ("select", (a, b, Const(value=False))) if holds:
                 for part in (a, b):
-                    self._assume(part, holds, added, depth - 1)
-            case "select", (a, Const(value=True), b) if not holds:
+                    yield from self._facts(part, holds, depth - 1)
+            case ("or", (a, b)) | ("select", (a, Const(value=True), b)) if not holds:
                 for part in (a, b):
-                    self._assume(part, holds, added, depth - 1)
+                    yield from self._facts(part, holds, depth - 1)
             case "in_range", (index, size) if holds:
-                self._assume_less(None, index, 0, added)
-                self._assume_less(index, size, 1, added)
-            case ("lt" | "le") as name, (a, b) if a.scalar is I32:
+                yield from ((ZERO, 0, index), (index, 1, size))
+            case ((("lt" | "le") as name), (a, b)) if a.scalar is I32:
                 gap = int(holds == (name == "lt"))
-                self._assume_less(*((a, b) if holds else (b, a)), gap, added)
-            case ("eq" | "ne") as name, (a, b) if a.scalar is I32 and holds == (name == "ne"):
+                yield (a, gap, b) if holds else (b, gap, a)
+            case ((("eq" | "ne") as name), (a, b)) if a.scalar is I32 and holds == (name == "ne"):
                 for low, high in ((a, b), (b, a)):
-                    if self._is_natural(_sum(_form(high), _form(low), -1)):
-                        self._assume_less(low, high, 1, added)
+                    if self._shows(low, 0, high):
+                        yield low, 1, high
 
-    def _assume_less(self, low: Atom | None, high: Atom, gap: int, added: list[list[Form]]) -> None:
-        """Note that `low + gap <= high`, where None stands for zero."""
-        forms = ({} if low is None else _form(low)), _form(high)
-        if not all(map(self._fits, forms)):
-            return
-        slack = _sum(_sum(forms[1], forms[0], -1), {None: -gap})
-        indices = [var for var in slack if var is not None and abs(slack[var]) == 1]
-        if indices:
-            var = max(indices, key=lambda var: var.depth)
-            rest = _sum(slack, {var: slack[var]}, -1)
-            bounds = self._lower[var] if slack[var] > 0 else self._upper[var]
-            bounds.append(_sum({}, rest, -slack[var]))
-            added.append(bounds)
+    def _holds(self, condition: Atom, depth: int = _DEPTH) -> bool:
+        prim = prim_of(condition) if depth else None
+        match prim and (prim.name, prim.args):
+            case "and", (a, b):
+                return self._holds(a, depth - 1) and self._holds(b, depth - 1)
+            case "or", (a, b):
+                return self._holds(b, depth - 1) or self._holds(a, depth - 1)
+            case "in_range", (index, size):
+                return self._shows(ZERO, 0, index) and self._shows(index, 1, size)
+            case ((("lt" | "le" | "ne") as name), (a, b)) if a.scalar is I32:
+                return self._shows(b, 1, a) if name == "ne" else self._shows(a, name == "lt", b)
+        return False
 
-    def _holds(self, condition: Atom) -> bool:
-        prim = prim_of(condition)
-        if prim is None or prim.name != "in_range":
-            return False
-        index, size = prim.args
-        form = _form(index)
-        return self._is_natural(form) and any(
-            self._is_natural(_sum(_sum(limit, form, -1), {None: -1})) for limit in self._least(size)
+    def _shows(self, low: Atom, gap: int, high: Atom) -> bool:
+        return self._is_natural(self._slack(low, gap, high))
+
+    def _slack(self, low: Atom, gap: int, high: Atom) -> Form:
+        return _sum(_sum(self._exact(high), self._exact(low), -1), {None: -gap})
+
+    def _exact(self, atom: Atom) -> Form:
+        """A form that equals `atom`."""
+        form = _form(atom)
+        if isinstance(atom, Const) or atom in form:
+            return form
+        above, below = _sum(form, {None: _LARGEST + 1}), _sum({None: _LARGEST}, form, -1)
+        return form if self._is_natural(above) and self._is_natural(below) else {atom: 1}
+
+    def _is_natural(self, form: Form) -> bool:
+        """Replace the innermost variable with each bound on it, until only a constant is left."""
+        var = _innermost(form)
+        if var is None:
+            return form.get(None, 0) >= 0
+        self._steps -= 1
+        rest, from_below = _sum(form, {var: form[var]}, -1), form[var] > 0
+        return self._steps > 0 and any(
+            all(self._is_natural(_sum(rest, case, form[var])) for case in cases)
+            for cases in self._bounds(var, from_below)
         )
 
-    def _least(self, size: Atom) -> list[Form]:
-        return [{size: 1}] if isinstance(size, Var) else [_form(size)]
-
-    def _fits(self, form: Form) -> bool:
-        above = _sum(form, {None: _LARGEST + 1})
-        return self._is_natural(above) and self._is_natural(_sum({None: _LARGEST}, form, -1))
-
-    def _is_natural(self, form: Form, depth: int = _DEPTH) -> bool:
-        """Replace the innermost variable with each bound on it, until only a constant is left."""
-        variables = [var for var in form if var is not None]
-        if not variables:
-            return form.get(None, 0) >= 0
-        if depth == 0:
-            return False
-        var = max(variables, key=lambda var: (var.depth, var.definition is not None))
-        rest = _sum(form, {var: form[var]}, -1)
-        bounds = self._lower_bounds(var) if form[var] > 0 else self._upper_bounds(var)
-        return any(self._is_natural(_sum(rest, bound, form[var]), depth - 1) for bound in bounds)
-
-    def _lower_bounds(self, var: Var) -> list[Form]:
-        return [*self._lower[var][-2:], {None: 0 if var.is_natural else -_LARGEST - 1}]
-
-    def _upper_bounds(self, var: Var) -> list[Form]:
-        bounds = self._upper[var][-2:]
-        if var.below is not None:
-            bounds.append(_sum(self._positive_size(var.below), {None: -1}))
+    def _bounds(self, var: Var, from_below: bool) -> Iterator[list[Form]]:
+        """Lists of forms, one of each of which is a bound on `var`."""
+        yield from ([bound] for bound in (self._lower if from_below else self._upper)[var][-3:])
+        least = 0 if var.is_natural else -_LARGEST - 1
+        yield [{None: least if from_below else _LARGEST}]
         prim = prim_of(var)
         match prim and (prim.name, prim.args):
-            case "min", (a, b):
-                bounds += [{x: 1} if isinstance(x, Var) else _form(x) for x in (a, b)]
-            case ("mod", (_, Const(value=limit))) if limit > 0:
-                bounds.append({None: limit - 1})
-            case ("and", (_, Const(value=mask))) if mask >= 0:
-                bounds.append({None: mask})
-        return [*bounds, {None: _LARGEST}]
+            case ((("min" | "max") as name), both) if from_below == (name == "max"):
+                yield from ([self._exact(arg)] for arg in both)
+            case (("min" | "max" | "select"), (*_, a, b)):
+                yield [self._exact(a), self._exact(b)]
+            case "mod", (_, divisor) if self._shows(ZERO, 1, divisor):
+                yield [{} if from_below else _sum(self._exact(divisor), {None: -1})]
+            case "div" | "shr", (a, b) if not from_below and a.is_natural and b.is_natural:
+                yield [self._exact(a)]
+            case "and", (_, Const(value=mask)) if mask >= 0 and not from_below:
+                yield [{None: mask}]
 
-    def _positive_size(self, size: Atom) -> Form:
-        """The form of a count that has iterations, so that `max(x, 0)` is `x`."""
-        prim = prim_of(size)
-        if prim is not None and prim.name == "max" and _form(prim.args[1]) == {None: 0}:
-            form = _form(prim.args[0])
-            if self._fits(form):
-                return form
-        return {size: 1} if isinstance(size, Var) else _form(size)
+
+def _innermost(form: Form) -> Var | None:
+    variables = (var for var in form if var is not None)
+    return max(variables, key=lambda var: (var.depth, var.definition is not None), default=None)

@@ -10,7 +10,9 @@ from wyn.mir.nodes import (
     Function,
     Index,
     Loop,
+    Output,
     Par,
+    Reduce,
     Statement,
 )
 from wyn.mir.rewriter import Rewriter
@@ -60,6 +62,8 @@ class _Simplifier(Rewriter):
         )
 
     def par(self, par: Par) -> list[Atom]:
+        if not par.body.can_fail and all(map(_reduces_neutrals, par.outputs)):
+            return list(self.atoms(par.body.results))
         copied = _copied_arrays(par)
         if copied is not None:
             size = self.atom(par.size)
@@ -69,6 +73,10 @@ class _Simplifier(Rewriter):
         if made is not None and isinstance(made.op, Par) and len(made.op.outputs) == 1:
             return self._reshape_nest(self.b, made.op) or results
         return results
+
+
+def _reduces_neutrals(output: Output) -> bool:
+    return isinstance(output, Reduce) and output.values == output.operator.neutral
 
 
 def _copied_arrays(par: Par) -> Atoms | None:
