@@ -40,7 +40,7 @@ def rule(wanted: Goal | Callable[[Goal], bool], weight: int = 1) -> Callable[[Wr
     """Add a way to write one goal, or all those that pass a test."""
 
     def applies(goal: Goal) -> bool:
-        return wanted(goal) if callable(wanted) else goal == wanted
+        return bool(wanted(goal) if callable(wanted) else goal == wanted)
 
     def register(write: Write) -> Write:
         RULES.append(Rule(applies, write, weight))
