@@ -69,7 +69,7 @@ class Planner:
             self._site = statement.site
             if isinstance(statement.op, Launch) and any(statement.op.inits):
                 later = [var for var, last in last_use.items() if last > position]
-                self._read_before_overwriting(statement.op.inits, later)
+                self._read_before_overwriting(statement.op.inits, [*statement.op.body.free, *later])
             self._statement(statement)
         self._flush()
 
@@ -154,12 +154,12 @@ class Planner:
         site = statements[0].site if statements else self._site
         self._launch(Statement(launch, tuple(results), site), slots)
 
-    def _read_before_overwriting(self, arrays: Sequence[Var | None], later: Sequence[Var]) -> None:
+    def _read_before_overwriting(self, arrays: Sequence[Var | None], used: Sequence[Var]) -> None:
         """Settle the floating loads that would keep an array alive, and so force a copy of it."""
         places = self._places
         loads = [
             var
-            for var in later
+            for var in dict.fromkeys(used)
             if var in places.floating and not (var.shape or var in places.slots)
             if not set(arrays).isdisjoint(places.sources([var])[0])
         ]
