@@ -123,7 +123,7 @@ fn main_sum_chunks_1(
 
 // sum_combine at line 1: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
-@group(0) @binding(2) var<storage, read> partials_2: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> partials_2: array<f32>;
 var<workgroup> scan_rows_3: array<f32, 16>;
 var<workgroup> scan_grid_6: array<f32, 256>;
 
@@ -135,60 +135,49 @@ fn main_sum_combine_1(
     let lane_2 = i32(wyn_lane);
     let t_36 = params_2.value_1;
     workgroupBarrier();
-    let t_37 = t_36 >> 10u;
     var v_5 = 0.0f;
-    for (var tile_2 = 0i; tile_2 < t_37; tile_2++) {
-        let t_38 = v_5;
-        let partials_3 = partials_2[(lane_2 + (tile_2 * 256i))];
-        let t_39 = (((t_38 + partials_3.x) + partials_3.y) + partials_3.z) + partials_3.w;
-        v_5 = t_39;
+    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_36) + 255i) >> 8u); turn_2++) {
+        let t_37 = v_5;
+        let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
+        v_5 = t_37 + partials_3;
     }
-    let t_40 = v_5;
-    let t_41 = t_37 * 1024i;
-    var v_6 = t_40;
-    let t_42 = lane_2 + t_41;
-    for (var turn_2 = 0i; turn_2 < (((((lane_2 * (-1i)) + t_36) - t_41) + 255i) >> 8u); turn_2++) {
-        let t_43 = v_6;
-        let partials_4 = partials_2[(t_42 + (turn_2 * 256i)) >> 2u][(t_42 + (turn_2 * 256i)) & 3i];
-        v_6 = t_43 + partials_4;
-    }
-    let t_44 = v_6;
+    let t_38 = v_5;
     workgroupBarrier();
-    scan_grid_6[lane_2] = t_44;
+    scan_grid_6[lane_2] = t_38;
     workgroupBarrier();
     if lane_2 < 16i {
-        let t_45 = lane_2 * 16i;
-        let scan_grid_7 = scan_grid_6[t_45];
-        var v_7 = scan_grid_7;
+        let t_39 = lane_2 * 16i;
+        let scan_grid_7 = scan_grid_6[t_39];
+        var v_6 = scan_grid_7;
         for (var column_2 = 1i; column_2 < 16i; column_2++) {
-            let t_46 = v_7;
-            let t_47 = t_45 + column_2;
-            let scan_grid_8 = scan_grid_6[t_47];
-            let t_48 = t_46 + scan_grid_8;
-            scan_grid_6[t_47] = t_48;
-            v_7 = t_48;
+            let t_40 = v_6;
+            let t_41 = t_39 + column_2;
+            let scan_grid_8 = scan_grid_6[t_41];
+            let t_42 = t_40 + scan_grid_8;
+            scan_grid_6[t_41] = t_42;
+            v_6 = t_42;
         }
     }
     workgroupBarrier();
-    let t_49 = lane_2 == 0i;
-    if t_49 {
+    let t_43 = lane_2 == 0i;
+    if t_43 {
         scan_rows_3[0i] = 0.0f;
-        var v_8 = 0.0f;
+        var v_7 = 0.0f;
         for (var row_2 = 1i; row_2 < 16i; row_2++) {
-            let t_50 = v_8;
+            let t_44 = v_7;
             let scan_grid_9 = scan_grid_6[(row_2 * 16i) - 1i];
-            let t_51 = t_50 + scan_grid_9;
-            scan_rows_3[row_2] = t_51;
-            v_8 = t_51;
+            let t_45 = t_44 + scan_grid_9;
+            scan_rows_3[row_2] = t_45;
+            v_7 = t_45;
         }
     }
     workgroupBarrier();
     let scan_rows_4 = scan_rows_3[15i];
     let scan_grid_10 = scan_grid_6[255i];
-    let t_52 = scan_rows_4 + scan_grid_10;
+    let t_46 = scan_rows_4 + scan_grid_10;
     workgroupBarrier();
-    if t_49 {
-        atomicStore(&wyn_state[8i], bitcast<u32>(t_52));
+    if t_43 {
+        atomicStore(&wyn_state[8i], bitcast<u32>(t_46));
     }
     wyn_check_loops(params_2.two, 1u);
     wyn_report(params_2.token);

@@ -114,7 +114,7 @@ fn main_reduce_chunks_1(
 
 // reduce_combine at line 3: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
-@group(0) @binding(2) var<storage, read> partials_2: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> partials_2: array<f32>;
 var<workgroup> scan_rows_3: array<f32, 16>;
 var<workgroup> scan_grid_6: array<f32, 256>;
 
@@ -126,60 +126,49 @@ fn main_reduce_combine_1(
     let lane_2 = i32(wyn_lane);
     let t_31 = params_2.value_1;
     workgroupBarrier();
-    let t_32 = t_31 >> 10u;
     var v_5 = 0.0f;
-    for (var tile_2 = 0i; tile_2 < t_32; tile_2++) {
-        let t_33 = v_5;
-        let partials_3 = partials_2[(lane_2 + (tile_2 * 256i))];
-        let t_34 = (((t_33 + partials_3.x) + partials_3.y) + partials_3.z) + partials_3.w;
-        v_5 = t_34;
+    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_31) + 255i) >> 8u); turn_2++) {
+        let t_32 = v_5;
+        let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
+        v_5 = t_32 + partials_3;
     }
-    let t_35 = v_5;
-    let t_36 = t_32 * 1024i;
-    var v_6 = t_35;
-    let t_37 = lane_2 + t_36;
-    for (var turn_2 = 0i; turn_2 < (((((lane_2 * (-1i)) + t_31) - t_36) + 255i) >> 8u); turn_2++) {
-        let t_38 = v_6;
-        let partials_4 = partials_2[(t_37 + (turn_2 * 256i)) >> 2u][(t_37 + (turn_2 * 256i)) & 3i];
-        v_6 = t_38 + partials_4;
-    }
-    let t_39 = v_6;
+    let t_33 = v_5;
     workgroupBarrier();
-    scan_grid_6[lane_2] = t_39;
+    scan_grid_6[lane_2] = t_33;
     workgroupBarrier();
     if lane_2 < 16i {
-        let t_40 = lane_2 * 16i;
-        let scan_grid_7 = scan_grid_6[t_40];
-        var v_7 = scan_grid_7;
+        let t_34 = lane_2 * 16i;
+        let scan_grid_7 = scan_grid_6[t_34];
+        var v_6 = scan_grid_7;
         for (var column_2 = 1i; column_2 < 16i; column_2++) {
-            let t_41 = v_7;
-            let t_42 = t_40 + column_2;
-            let scan_grid_8 = scan_grid_6[t_42];
-            let t_43 = t_41 + scan_grid_8;
-            scan_grid_6[t_42] = t_43;
-            v_7 = t_43;
+            let t_35 = v_6;
+            let t_36 = t_34 + column_2;
+            let scan_grid_8 = scan_grid_6[t_36];
+            let t_37 = t_35 + scan_grid_8;
+            scan_grid_6[t_36] = t_37;
+            v_6 = t_37;
         }
     }
     workgroupBarrier();
-    let t_44 = lane_2 == 0i;
-    if t_44 {
+    let t_38 = lane_2 == 0i;
+    if t_38 {
         scan_rows_3[0i] = 0.0f;
-        var v_8 = 0.0f;
+        var v_7 = 0.0f;
         for (var row_2 = 1i; row_2 < 16i; row_2++) {
-            let t_45 = v_8;
+            let t_39 = v_7;
             let scan_grid_9 = scan_grid_6[(row_2 * 16i) - 1i];
-            let t_46 = t_45 + scan_grid_9;
-            scan_rows_3[row_2] = t_46;
-            v_8 = t_46;
+            let t_40 = t_39 + scan_grid_9;
+            scan_rows_3[row_2] = t_40;
+            v_7 = t_40;
         }
     }
     workgroupBarrier();
     let scan_rows_4 = scan_rows_3[15i];
     let scan_grid_10 = scan_grid_6[255i];
-    let t_47 = scan_rows_4 + scan_grid_10;
+    let t_41 = scan_rows_4 + scan_grid_10;
     workgroupBarrier();
-    if t_44 {
-        atomicStore(&wyn_state[8i], bitcast<u32>(t_47));
+    if t_38 {
+        atomicStore(&wyn_state[8i], bitcast<u32>(t_41));
     }
     wyn_check_loops(params_2.two, 2u);
     wyn_report(params_2.token);

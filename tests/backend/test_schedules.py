@@ -88,7 +88,8 @@ def test_a_map_around_a_loop_is_right_for_few_large_and_many_small_elements(buil
 def test_a_local_array_that_outgrows_its_scratch_is_given_more(build):
     entry = build("""
         entry main(ks: []i32) []i32 =
-          map(|k| let xs = loop xs = [k] for i < k do xs ++ map((+ 1), xs) in sum(xs) + length(xs), ks)
+          map(|k| let xs = loop xs = [k] for i < k do xs ++ map((+ 1), xs)
+                  in sum(xs) + length(xs), ks)
     """).main
     ks = np.array([0, 3, 10, 1, 7])
     assert_array_equal(entry(ks), (ks + 1) * 2**ks + ks * 2**ks // 2)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from wyn.scalars import Scalar
 from wyn.source import Span
-from wyn.syntax.node import Node
+from wyn.syntax.node import Node as Node
 
 
 class Path(Node):

@@ -12,7 +12,7 @@ from wyn.source import Span
 @dataclass(eq=False, repr=False)
 class _Dataclasses:
     def __init_subclass__(cls) -> None:
-        dataclass(cls, eq=False, repr=False)  # type: ignore[call-overload]
+        dataclass(cls, eq=False, repr=False)
 
 
 class Node(_Dataclasses):

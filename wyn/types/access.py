@@ -41,8 +41,8 @@ def _subscripts(cx: Context, nodes: tuple[ast.Expr, ...]) -> tuple[core.Subscrip
     return tuple(
         core.Slice(
             node.span,
-            node.start and _integer(cx, node.start),
-            node.stop and _integer(cx, node.stop),
+            _integer(cx, node.start) if node.start else None,
+            _integer(cx, node.stop) if node.stop else None,
         )
         if isinstance(node, ast.Slice)
         else _integer(cx, node)
@@ -86,7 +86,7 @@ def _field_update(cx: Context, node: ast.FieldUpdate) -> core.Expr:
         outer, type_ = type_, cx.solver.fresh(node.span)
         cx.solver.constrain(Projection(node.span, outer, type_, name, is_assigned=True))
     value = new = cx.infer(node.value)
-    operator = node.operator and cx.infer(node.operator)
+    operator = cx.infer(node.operator) if node.operator else None
     if operator is not None:
         new = apply_operator(cx, operator, node.span, core.Invalid(node.span, type_), value)
     cx.solver.expect(new.type, type_, value.span, "the new value", any_size=True)

@@ -40,7 +40,7 @@ def function(
             reader = TypeReader(cx, in_signature=True, are_sizes_rigid=is_top_level)
             types = expected.parameters if expected else [cx.solver.fresh(span) for _ in parameters]
             patterns = _parameters(cx, reader, parameters, tuple(types))
-            annotation = result and reader.read(result)
+            annotation = reader.read(result) if result else None
             role = f"the result of `{cx.name}`" if is_top_level else "this function's result"
             checked = core.Invalid(span, t.POISON) if body is None else cx.infer(body)
             returned = annotation or checked.type

@@ -95,7 +95,7 @@ def _constructor(cx: Context, node: ast.Constructor) -> core.Expr:
 def _range(cx: Context, node: ast.Range) -> core.Expr:
     element, role = cx.solver.fresh(node.span, _RANGE), "this bound of the range"
     start = cx.check(node.start, element, role)
-    second = node.second and cx.check(node.second, element, role)
+    second = cx.check(node.second, element, role) if node.second else None
     end = cx.check(node.end, element, role)
     return core.Range(node.span, t.array(element), node.operator, start, second, end)
 

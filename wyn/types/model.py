@@ -158,7 +158,7 @@ class Abstract(Compound):
     @property
     def representation(self) -> Type | None:
         hidden = self.opaque.representation
-        return hidden and hidden.apply(self.parts)
+        return hidden.apply(self.parts) if hidden else None
 
 
 Type: TypeAlias = Scalar | Compound | Unknown | Param | Size | Poison | int
