@@ -127,7 +127,11 @@ class Code:
             folded = _folded(name, operands, constants, result)
             if folded is not None:
                 return folded
-        return self._compute(name, operands, result)
+        value = self._compute(name, operands, result)
+        if result is I32 and name in ("min", "max") and all(map(linear.is_aligned, args)):
+            # Shown as a multiple, a length leaves no remainder and an address allows vector loads.
+            return linear.scale(self._compute("shr", (value, i32(2)), I32), 4)
+        return value
 
     def apply(self, prim: Prim, args: Sequence[Value], result: Scalar) -> Value:
         """A primitive of the MIR, which may know that its operands are not negative."""

@@ -200,10 +200,7 @@ class _Maker:
         code = self.code
         if length == 1 and self.tiling.layout is Layout.BLOCKS:
             return code.operand(place)
-        terms, offset = linear.split(size)
-        unit = (
-            QUAD if not any(n % QUAD for n in (length, linear.common_factor(terms), offset)) else 1
-        )
+        unit = QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
         last = code.divide(linear.shift(size, -length), i32(unit))
         return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
 

@@ -69,3 +69,9 @@ def common_factor(terms: Terms) -> int:
 
 def divided(terms: Terms, by: int) -> Terms:
     return tuple([(temp, coefficient // by) for temp, coefficient in terms])
+
+
+def is_aligned(value: Value) -> bool:
+    """Whether it is evidently a multiple of four."""
+    terms, offset = split(value)
+    return not (offset % 4 or common_factor(terms) % 4)

@@ -7,11 +7,12 @@ from enum import Enum, auto
 
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
-from wyn.kernels.unrolling import is_basic, makes_arrays, runs_in_step, unrolled_size
+from wyn.kernels.unrolling import makes_arrays, runs_in_step, statement_size, unrolled_size
 from wyn.kernels.views import QUAD
-from wyn.mir.nodes import Index, Loop, Par, Prim
+from wyn.mir.nodes import Block, Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
-from wyn.mir.values import Const, static_size
+from wyn.mir.sizes import dependents
+from wyn.mir.values import Const, Var, static_size
 from wyn.schedule.launch import Launch, Worker
 from wyn.schedule.shapes import sharing_axes, widest_operator
 
@@ -64,11 +65,13 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
     if _only_diverges(launch):
         return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
     blocks = _blocks(launch, tuning, threads)
-    if blocks and may_be_ragged:
-        # Without vector loads a large tile is mostly loads, which take a driver long to compile.
-        halved = tuple(length // 2 if length > 8 else length for length in blocks[-1].tile)
-        blocks = [replace(blocks[0], aligned=True), Tiling(Layout.BLOCKS, halved, threads, halved)]
-    return [*blocks, plain]
+    if blocks is None:
+        return [plain]
+    if not may_be_ragged:
+        return [blocks, plain]
+    # Without vector loads a large tile is mostly loads, which take a driver long to compile.
+    halved = tuple(length // 2 if length > 8 else length for length in blocks.tile)
+    return [replace(blocks, aligned=True), replace(blocks, tile=halved, least=halved), plain]
 
 
 def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]:
@@ -109,11 +112,11 @@ def _only_diverges(launch: Launch) -> bool:
     )
 
 
-def _blocks(launch: Launch, tuning: Tuning, threads: int) -> list[Tiling]:
+def _blocks(launch: Launch, tuning: Tuning, threads: int) -> Tiling | None:
     """Register tiles along the axes whose points read the same memory in their inner loops."""
     body, rank = launch.body, len(launch.space)
     if not all(write.is_plain and write.offset is None for write in launch.writes):
-        return []
+        return None
     axes = [
         axis
         for axis in sharing_axes(body.statements, launch.indices)
@@ -121,27 +124,33 @@ def _blocks(launch: Launch, tuning: Tuning, threads: int) -> list[Tiling]:
     ][-2:]
     inner = sum(1 for s in body.walk() if not isinstance(s.op, Index))
     if not axes or inner > _MODERATE // 2:
-        return []
+        return None
     lengths = list(tuning.square_tile) if len(axes) == 2 else [tuning.line_tile]
     if len(axes) == 2:
-        steps = [s.op for s in body.walk() if isinstance(s.op, Par | Loop)]
-        weight = sum(unrolled_size(op.body) for op in steps if not has_loops(op.body))
-        after = sum(
-            1 if is_basic(s.op) else 10
-            for s in body.statements
-            if isinstance(s.op, Prim) and s.results[0].scalar.is_float
-        )
-        weight = max(weight, after)
-        if weight > 8:
-            lengths = [max(length // (2 if weight <= 32 else 4), 2) for length in lengths]
+        weight = _unshared_work(body, [launch.indices[axis] for axis in axes])
+        for limit in (8, 16, 32, 64):
+            if weight > limit:
+                lengths[lengths.index(max(lengths))] //= 2
     tile = [1] * rank
     for axis, length in zip(axes, lengths, strict=True):
         size = launch.space[axis]
         while isinstance(size, Const) and length > max(size.value, 1):
             length //= 2
         tile[axis] = length
-    found = [Tiling(Layout.BLOCKS, tuple(tile), threads, tuple(tile))]
-    if tuning.threads < 32 and len(axes) == 2 and axes[1] == rank - 1:
-        least = (*tile[:-1], tile[-1] * threads)
-        found.insert(0, Tiling(Layout.ROWS, tuple(tile), threads, least))
-    return found
+    is_one_vector = tuning.threads < 32 and len(axes) == 2 and axes[1] == rank - 1
+    return Tiling(
+        Layout.ROWS if is_one_vector else Layout.BLOCKS, tuple(tile), threads, tuple(tile)
+    )
+
+
+def _unshared_work(body: Block, indices: list[Var]) -> float:
+    """The code that each point of a tile adds: in the innermost loops or, if more, after them."""
+    statements = list(body.walk())
+    varying = [dependents(statements, {index}) for index in indices]
+    loops = [s.op.body for s in statements if isinstance(s.op, Par | Loop)]
+    steps = [s for loop in loops if not has_loops(loop) for s in loop.statements]
+    rest = [s for s in body.statements if isinstance(s.op, Prim) and s.results[0].scalar.is_float]
+    return max(
+        sum(statement_size(s) for s in part if not any(v.isdisjoint(s.free) for v in varying))
+        for part in (steps, rest)
+    )

@@ -26,19 +26,19 @@ TUNINGS = {
         most_rounds=4,
         enough_groups=1024,
         streaming_tile=4,
-        square_tile=(8, 8),
+        square_tile=(8, 4),
         line_tile=4,
         divergent_tile=1,
         longest_run=16,
         unroll_budget=600,
     ),
-    # A workgroup is one SIMD vector. Loads cost far more than spilled registers.
+    # A workgroup is one SIMD vector. A load costs far more if its threads' addresses differ.
     Family.CPU: Tuning(
         threads=8,
         most_rounds=64,
         enough_groups=64,
         streaming_tile=16,
-        square_tile=(16, 16),
+        square_tile=(16, 4),
         line_tile=16,
         divergent_tile=4,
         longest_run=16,

@@ -27,10 +27,10 @@ def is_basic(prim: Prim) -> bool:
 
 def unrolled_size(block: Block) -> float:
     """The operations that `block` becomes with every loop unrolled; infinite if one cannot be."""
-    return sum(map(_statement_size, block.statements))
+    return sum(map(statement_size, block.statements))
 
 
-def _statement_size(statement: Statement) -> float:
+def statement_size(statement: Statement) -> float:
     op = statement.op
     if isinstance(op, Prim):
         return 1 if is_basic(op) else _COSTLY_PRIM

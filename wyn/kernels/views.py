@@ -67,9 +67,8 @@ def _quad_of(memory: Memory, address: Value) -> tuple[Value, int] | None:
     if memory.space is not Space.BUFFER or memory.scalar.words != 1 or memory.is_atomic:
         return None
     terms, offset = linear.split(address)
-    for _, coefficient in terms:
-        if coefficient % QUAD:
-            return None
+    if linear.common_factor(terms) % QUAD:
+        return None
     return linear.join(linear.divided(terms, QUAD), offset // QUAD), offset % QUAD
 
 
@@ -80,28 +79,35 @@ def load(code: Code, memory: Memory, address: Value) -> Value:
         if memory.data:
             return memory.data[position]
         address = i32(position)
-    key = (memory, address, memory.stores, code.epoch) if memory.is_writable else (memory, address)
+    key = (memory, address, _version(code, memory))
     if (known := code.recall(key)) is not None:
         return known
-    if memory.is_writable:
-        return code.remember(key, code.here(ir.Load(memory, _location(code, address))))
     quad = _quad_of(memory, address)
     if quad is None:
-        return code.remember(key, code.hoisted(ir.Load(memory, _location(code, address))))
+        return code.remember(key, _placed(code, ir.Load(memory, _location(code, address))))
     whole = _load_quad(code, memory, quad[0])
     return code.remember(key, code.hoisted(ir.Component(memory.scalar, whole, quad[1])))
 
 
+def _version(code: Code, memory: Memory) -> tuple[int, int] | None:
+    """Changes whenever the contents may have."""
+    return (memory.stores, code.epoch) if memory.is_writable else None
+
+
+def _placed(code: Code, access: ir.Access) -> ir.Temp:
+    return code.here(access) if access.memory.is_writable else code.hoisted(access)
+
+
 def load_quad(code: Code, memory: Memory, address: Value) -> ir.Temp | None:
     """The four elements from `address` on, if they can be had in one load."""
-    quad = None if memory.is_writable else _quad_of(memory, address)
+    quad = _quad_of(memory, address)
     return _load_quad(code, memory, quad[0]) if quad is not None and quad[1] == 0 else None
 
 
 def _load_quad(code: Code, memory: Memory, quarter: Value) -> ir.Temp:
-    key = ("quad", memory, quarter)
+    key = ("quad", memory, quarter, _version(code, memory))
     return code.recall(key) or code.remember(
-        key, code.hoisted(ir.LoadQuad(memory, _location(code, quarter)))
+        key, _placed(code, ir.LoadQuad(memory, _location(code, quarter)))
     )
 
 

@@ -88,24 +88,32 @@ class WideSum:
         ]
 
     def trip(self, first: Value, length: int, state: list[Value]) -> list[Value]:
-        code, body = self._code, self._par.body
-        for offset in range(length):
-            index, totals = linear.shift(first, offset), iter(state)
-            state = []
-            shared: dict[object, Wide] = {}
-            for env in self._envs:
-                env[self._par.index] = index
-                for statement in body.statements:
-                    op, (result,) = statement.op, statement.results
-                    operands = op.indices if isinstance(op, Index) else op.operands()
-                    args = tuple([a if isinstance(a, Const) else env[a] for a in operands])
-                    if (value := shared.get((result, args))) is None:
-                        value = shared[result, args] = self._compute(op, args, result)
-                    env[result] = value
-                for atom in body.results:
-                    term = self._operand(atom if isinstance(atom, Const) else env[atom])
-                    state.append(code.vector("add", code.operand(next(totals)), term))
+        """Each sum takes all of its terms in a row, so a spilled one is fetched once a trip."""
+        code, totals = self._code, iter(state)
+        indices = [linear.shift(first, offset) for offset in range(length)]
+        shared: dict[object, Wide] = {}
+        state = []
+        for own in [[self._terms(env, index, shared) for index in indices] for env in self._envs]:
+            for terms in zip(*own, strict=True):
+                total = code.operand(next(totals))
+                for term in terms:
+                    total = code.vector("add", total, term)
+                state.append(total)
         return state
+
+    def _terms(
+        self, env: dict[Atom, Wide], index: Value, shared: dict[object, Wide]
+    ) -> list[ir.Operand]:
+        body = self._par.body
+        env[self._par.index] = index
+        for statement in body.statements:
+            op, (result,) = statement.op, statement.results
+            operands = op.indices if isinstance(op, Index) else op.operands()
+            args = tuple([a if isinstance(a, Const) else env[a] for a in operands])
+            if (value := shared.get((result, args))) is None:
+                value = shared[result, args] = self._compute(op, args, result)
+            env[result] = value
+        return [self._operand(a if isinstance(a, Const) else env[a]) for a in body.results]
 
     def totals(self, state: Sequence[Value]) -> list[list[Value]]:
         """Each lane's sums."""

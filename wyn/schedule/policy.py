@@ -23,7 +23,7 @@ POLICIES = {
         enough_threads=32_768,
         enough_groups=1024,
         most_for_one_worker=16_384,
-        points_a_thread=(1, 4, 64),
+        points_a_thread=(1, 4, 32),
         most_private_bins=2048,
     ),
     Family.CPU: Policy(
@@ -31,7 +31,7 @@ POLICIES = {
         enough_threads=256,
         enough_groups=0,
         most_for_one_worker=4096,
-        points_a_thread=(4, 16, 256),
+        points_a_thread=(4, 16, 64),
         most_private_bins=4096,
     ),
 }
