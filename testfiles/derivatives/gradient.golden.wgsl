@@ -20,8 +20,8 @@ struct Params_2 {
 @group(0) @binding(2) var<storage, read> xs_1: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read_write> xs_2: array<f32>;
 @group(0) @binding(4) var<storage, read_write> partials_1: array<f32>;
-var<workgroup> scan_rows_1: array<f32, 16>;
 var<workgroup> scan_grid_1: array<f32, 256>;
+var<workgroup> scan_rows_1: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_sum_chunks_1(
@@ -47,7 +47,6 @@ fn main_sum_chunks_1(
             let t_11 = t_10 * t_3;
             let t_12 = t_11 * 16i;
             let t_13 = max((min((size_1 - t_12), t_5)), 0i);
-            workgroupBarrier();
             let t_14 = t_13 >> 10u;
             var v_1 = 0.0f;
             let t_15 = lane_1 + (t_11 * 4i);
@@ -79,7 +78,6 @@ fn main_sum_chunks_1(
                 v_2 = t_26 + (t_28 * x_1);
             }
             let t_29 = v_2;
-            workgroupBarrier();
             scan_grid_1[lane_1] = t_29;
             workgroupBarrier();
             if t_7 {
@@ -87,32 +85,27 @@ fn main_sum_chunks_1(
                 var v_3 = scan_grid_2;
                 for (var column_1 = 1i; column_1 < 16i; column_1++) {
                     let t_30 = v_3;
-                    let t_31 = t_8 + column_1;
-                    let scan_grid_3 = scan_grid_1[t_31];
-                    let t_32 = t_30 + scan_grid_3;
-                    scan_grid_1[t_31] = t_32;
-                    v_3 = t_32;
+                    let scan_grid_3 = scan_grid_1[t_8 + column_1];
+                    v_3 = t_30 + scan_grid_3;
                 }
+                let t_31 = v_3;
+                scan_rows_1[lane_1] = t_31;
             }
             workgroupBarrier();
             if t_9 {
-                scan_rows_1[0i] = 0.0f;
                 var v_4 = 0.0f;
-                for (var row_1 = 1i; row_1 < 16i; row_1++) {
-                    let t_33 = v_4;
-                    let scan_grid_4 = scan_grid_1[(row_1 * 16i) - 1i];
-                    let t_34 = t_33 + scan_grid_4;
-                    scan_rows_1[row_1] = t_34;
-                    v_4 = t_34;
+                for (var row_1 = 0i; row_1 < 16i; row_1++) {
+                    let t_32 = v_4;
+                    let scan_rows_2 = scan_rows_1[row_1];
+                    v_4 = t_32 + scan_rows_2;
                 }
+                let t_33 = v_4;
+                scan_rows_1[16i] = t_33;
             }
             workgroupBarrier();
-            let scan_rows_2 = scan_rows_1[15i];
-            let scan_grid_5 = scan_grid_1[255i];
-            let t_35 = scan_rows_2 + scan_grid_5;
-            workgroupBarrier();
+            let scan_rows_3 = scan_rows_1[16i];
             if t_9 {
-                partials_1[t_10] = t_35;
+                partials_1[t_10] = scan_rows_3;
             }
             workgroupBarrier();
         }
@@ -124,8 +117,8 @@ fn main_sum_chunks_1(
 // sum_combine at line 1: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<f32>;
-var<workgroup> scan_rows_3: array<f32, 16>;
-var<workgroup> scan_grid_6: array<f32, 256>;
+var<workgroup> scan_grid_4: array<f32, 256>;
+var<workgroup> scan_rows_4: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_sum_combine_1(
@@ -133,51 +126,44 @@ fn main_sum_combine_1(
     @builtin(local_invocation_index) wyn_lane: u32,
 ) {
     let lane_2 = i32(wyn_lane);
-    let t_36 = params_2.value_1;
-    workgroupBarrier();
+    let t_34 = params_2.value_1;
     var v_5 = 0.0f;
-    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_36) + 255i) >> 8u); turn_2++) {
-        let t_37 = v_5;
+    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_34) + 255i) >> 8u); turn_2++) {
+        let t_35 = v_5;
         let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
-        v_5 = t_37 + partials_3;
+        v_5 = t_35 + partials_3;
     }
-    let t_38 = v_5;
-    workgroupBarrier();
-    scan_grid_6[lane_2] = t_38;
+    let t_36 = v_5;
+    scan_grid_4[lane_2] = t_36;
     workgroupBarrier();
     if lane_2 < 16i {
-        let t_39 = lane_2 * 16i;
-        let scan_grid_7 = scan_grid_6[t_39];
-        var v_6 = scan_grid_7;
+        let t_37 = lane_2 * 16i;
+        let scan_grid_5 = scan_grid_4[t_37];
+        var v_6 = scan_grid_5;
         for (var column_2 = 1i; column_2 < 16i; column_2++) {
-            let t_40 = v_6;
-            let t_41 = t_39 + column_2;
-            let scan_grid_8 = scan_grid_6[t_41];
-            let t_42 = t_40 + scan_grid_8;
-            scan_grid_6[t_41] = t_42;
-            v_6 = t_42;
+            let t_38 = v_6;
+            let scan_grid_6 = scan_grid_4[t_37 + column_2];
+            v_6 = t_38 + scan_grid_6;
         }
+        let t_39 = v_6;
+        scan_rows_4[lane_2] = t_39;
     }
     workgroupBarrier();
-    let t_43 = lane_2 == 0i;
-    if t_43 {
-        scan_rows_3[0i] = 0.0f;
+    let t_40 = lane_2 == 0i;
+    if t_40 {
         var v_7 = 0.0f;
-        for (var row_2 = 1i; row_2 < 16i; row_2++) {
-            let t_44 = v_7;
-            let scan_grid_9 = scan_grid_6[(row_2 * 16i) - 1i];
-            let t_45 = t_44 + scan_grid_9;
-            scan_rows_3[row_2] = t_45;
-            v_7 = t_45;
+        for (var row_2 = 0i; row_2 < 16i; row_2++) {
+            let t_41 = v_7;
+            let scan_rows_5 = scan_rows_4[row_2];
+            v_7 = t_41 + scan_rows_5;
         }
+        let t_42 = v_7;
+        scan_rows_4[16i] = t_42;
     }
     workgroupBarrier();
-    let scan_rows_4 = scan_rows_3[15i];
-    let scan_grid_10 = scan_grid_6[255i];
-    let t_46 = scan_rows_4 + scan_grid_10;
-    workgroupBarrier();
-    if t_43 {
-        atomicStore(&wyn_state[8i], bitcast<u32>(t_46));
+    let scan_rows_6 = scan_rows_4[16i];
+    if t_40 {
+        atomicStore(&wyn_state[8i], bitcast<u32>(scan_rows_6));
     }
     wyn_check_loops(params_2.two, 1u);
     wyn_report(params_2.token);

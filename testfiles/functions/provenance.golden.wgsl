@@ -20,8 +20,8 @@ struct Params_2 {
 @group(0) @binding(0) var<uniform> params_1: Params_1;
 @group(0) @binding(2) var<storage, read> samples_1: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read_write> partials_1: array<f32>;
-var<workgroup> scan_rows_1: array<f32, 16>;
 var<workgroup> scan_grid_1: array<f32, 256>;
+var<workgroup> scan_rows_1: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_reduce_chunks_1(
@@ -48,7 +48,6 @@ fn main_reduce_chunks_1(
             let t_12 = t_11 * t_3;
             let t_13 = t_12 * 16i;
             let t_14 = max((min((t_4 - t_13), t_6)), 0i);
-            workgroupBarrier();
             let t_15 = t_14 >> 10u;
             var v_1 = 0.0f;
             let t_16 = lane_1 + (t_12 * 4i);
@@ -75,7 +74,6 @@ fn main_reduce_chunks_1(
                 v_2 = t_23 + (x_6 * x_6);
             }
             let t_24 = v_2;
-            workgroupBarrier();
             scan_grid_1[lane_1] = t_24;
             workgroupBarrier();
             if t_8 {
@@ -83,33 +81,28 @@ fn main_reduce_chunks_1(
                 var v_3 = scan_grid_2;
                 for (var column_1 = 1i; column_1 < 16i; column_1++) {
                     let t_25 = v_3;
-                    let t_26 = t_9 + column_1;
-                    let scan_grid_3 = scan_grid_1[t_26];
-                    let t_27 = t_25 + scan_grid_3;
-                    scan_grid_1[t_26] = t_27;
-                    v_3 = t_27;
+                    let scan_grid_3 = scan_grid_1[t_9 + column_1];
+                    v_3 = t_25 + scan_grid_3;
                 }
+                let t_26 = v_3;
+                scan_rows_1[lane_1] = t_26;
             }
             workgroupBarrier();
             if t_10 {
-                scan_rows_1[0i] = 0.0f;
                 var v_4 = 0.0f;
-                for (var row_1 = 1i; row_1 < 16i; row_1++) {
-                    let t_28 = v_4;
-                    let scan_grid_4 = scan_grid_1[(row_1 * 16i) - 1i];
-                    let t_29 = t_28 + scan_grid_4;
-                    scan_rows_1[row_1] = t_29;
-                    v_4 = t_29;
+                for (var row_1 = 0i; row_1 < 16i; row_1++) {
+                    let t_27 = v_4;
+                    let scan_rows_2 = scan_rows_1[row_1];
+                    v_4 = t_27 + scan_rows_2;
                 }
+                let t_28 = v_4;
+                scan_rows_1[16i] = t_28;
             }
             workgroupBarrier();
-            let scan_rows_2 = scan_rows_1[15i];
-            let scan_grid_5 = scan_grid_1[255i];
-            let t_30 = scan_rows_2 + scan_grid_5;
+            let scan_rows_3 = scan_rows_1[16i];
             if t_10 {
-                partials_1[t_11] = t_30;
+                partials_1[t_11] = scan_rows_3;
             }
-            workgroupBarrier();
         }
     }
     wyn_check_loops(params_1.two, 2u);
@@ -119,8 +112,8 @@ fn main_reduce_chunks_1(
 // reduce_combine at line 6: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<f32>;
-var<workgroup> scan_rows_3: array<f32, 16>;
-var<workgroup> scan_grid_6: array<f32, 256>;
+var<workgroup> scan_grid_4: array<f32, 256>;
+var<workgroup> scan_rows_4: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_reduce_combine_1(
@@ -128,51 +121,44 @@ fn main_reduce_combine_1(
     @builtin(local_invocation_index) wyn_lane: u32,
 ) {
     let lane_2 = i32(wyn_lane);
-    let t_31 = params_2.value_1;
-    workgroupBarrier();
+    let t_29 = params_2.value_1;
     var v_5 = 0.0f;
-    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_31) + 255i) >> 8u); turn_2++) {
-        let t_32 = v_5;
+    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); turn_2++) {
+        let t_30 = v_5;
         let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
-        v_5 = t_32 + partials_3;
+        v_5 = t_30 + partials_3;
     }
-    let t_33 = v_5;
-    workgroupBarrier();
-    scan_grid_6[lane_2] = t_33;
+    let t_31 = v_5;
+    scan_grid_4[lane_2] = t_31;
     workgroupBarrier();
     if lane_2 < 16i {
-        let t_34 = lane_2 * 16i;
-        let scan_grid_7 = scan_grid_6[t_34];
-        var v_6 = scan_grid_7;
+        let t_32 = lane_2 * 16i;
+        let scan_grid_5 = scan_grid_4[t_32];
+        var v_6 = scan_grid_5;
         for (var column_2 = 1i; column_2 < 16i; column_2++) {
-            let t_35 = v_6;
-            let t_36 = t_34 + column_2;
-            let scan_grid_8 = scan_grid_6[t_36];
-            let t_37 = t_35 + scan_grid_8;
-            scan_grid_6[t_36] = t_37;
-            v_6 = t_37;
+            let t_33 = v_6;
+            let scan_grid_6 = scan_grid_4[t_32 + column_2];
+            v_6 = t_33 + scan_grid_6;
         }
+        let t_34 = v_6;
+        scan_rows_4[lane_2] = t_34;
     }
     workgroupBarrier();
-    let t_38 = lane_2 == 0i;
-    if t_38 {
-        scan_rows_3[0i] = 0.0f;
+    let t_35 = lane_2 == 0i;
+    if t_35 {
         var v_7 = 0.0f;
-        for (var row_2 = 1i; row_2 < 16i; row_2++) {
-            let t_39 = v_7;
-            let scan_grid_9 = scan_grid_6[(row_2 * 16i) - 1i];
-            let t_40 = t_39 + scan_grid_9;
-            scan_rows_3[row_2] = t_40;
-            v_7 = t_40;
+        for (var row_2 = 0i; row_2 < 16i; row_2++) {
+            let t_36 = v_7;
+            let scan_rows_5 = scan_rows_4[row_2];
+            v_7 = t_36 + scan_rows_5;
         }
+        let t_37 = v_7;
+        scan_rows_4[16i] = t_37;
     }
     workgroupBarrier();
-    let scan_rows_4 = scan_rows_3[15i];
-    let scan_grid_10 = scan_grid_6[255i];
-    let t_41 = scan_rows_4 + scan_grid_10;
-    workgroupBarrier();
-    if t_38 {
-        atomicStore(&wyn_state[8i], bitcast<u32>(t_41));
+    let scan_rows_6 = scan_rows_4[16i];
+    if t_35 {
+        atomicStore(&wyn_state[8i], bitcast<u32>(scan_rows_6));
     }
     wyn_check_loops(params_2.two, 2u);
     wyn_report(params_2.token);

@@ -28,8 +28,8 @@ var<workgroup> broadcast_1: i32;
 @group(0) @binding(0) var<uniform> params_1: Params_1;
 @group(0) @binding(2) var<storage, read> xs_1: array<vec4<i32>>;
 @group(0) @binding(3) var<storage, read_write> partials_1: array<i32>;
-var<workgroup> scan_rows_1: array<i32, 16>;
 var<workgroup> scan_grid_1: array<i32, 256>;
+var<workgroup> scan_rows_1: array<i32, 17>;
 
 @compute @workgroup_size(256)
 fn main_filter_chunks_1(
@@ -55,7 +55,6 @@ fn main_filter_chunks_1(
             let t_11 = t_10 * t_3;
             let t_12 = t_11 * 16i;
             let t_13 = max((min((size_1 - t_12), t_5)), 0i);
-            workgroupBarrier();
             let t_14 = t_13 >> 10u;
             var v_1 = 0i;
             let t_15 = lane_1 + (t_11 * 4i);
@@ -76,7 +75,6 @@ fn main_filter_chunks_1(
                 v_2 = t_22 + (select(0i, 1i, (0i < x_1)));
             }
             let t_23 = v_2;
-            workgroupBarrier();
             scan_grid_1[lane_1] = t_23;
             workgroupBarrier();
             if t_7 {
@@ -84,32 +82,28 @@ fn main_filter_chunks_1(
                 var v_3 = scan_grid_2;
                 for (var column_1 = 1i; column_1 < 16i; column_1++) {
                     let t_24 = v_3;
-                    let t_25 = t_8 + column_1;
-                    let scan_grid_3 = scan_grid_1[t_25];
-                    let t_26 = t_24 + scan_grid_3;
-                    scan_grid_1[t_25] = t_26;
-                    v_3 = t_26;
+                    let scan_grid_3 = scan_grid_1[t_8 + column_1];
+                    v_3 = t_24 + scan_grid_3;
                 }
+                let t_25 = v_3;
+                scan_rows_1[lane_1] = t_25;
             }
             workgroupBarrier();
             if t_9 {
-                scan_rows_1[0i] = 0i;
                 var v_4 = 0i;
-                for (var row_1 = 1i; row_1 < 16i; row_1++) {
-                    let t_27 = v_4;
-                    let scan_grid_4 = scan_grid_1[(row_1 * 16i) - 1i];
-                    let t_28 = t_27 + scan_grid_4;
-                    scan_rows_1[row_1] = t_28;
-                    v_4 = t_28;
+                for (var row_1 = 0i; row_1 < 16i; row_1++) {
+                    let t_26 = v_4;
+                    let scan_rows_2 = scan_rows_1[row_1];
+                    v_4 = t_26 + scan_rows_2;
                 }
+                let t_27 = v_4;
+                scan_rows_1[16i] = t_27;
             }
             workgroupBarrier();
-            let scan_rows_2 = scan_rows_1[15i];
-            let scan_grid_5 = scan_grid_1[255i];
+            let scan_rows_3 = scan_rows_1[16i];
             if t_9 {
-                partials_1[t_10] = scan_rows_2 + scan_grid_5;
+                partials_1[t_10] = scan_rows_3;
             }
-            workgroupBarrier();
         }
     }
     wyn_check_loops(params_1.two, 1u);
@@ -120,10 +114,10 @@ fn main_filter_chunks_1(
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<i32>;
 @group(0) @binding(3) var<storage, read_write> prefixes_1: array<i32>;
-var<workgroup> scan_rows_3: array<i32, 16>;
-var<workgroup> scan_rows_4: array<i32, 16>;
-var<workgroup> scan_grid_6: array<i32, 256>;
-var<workgroup> scan_grid_7: array<i32, 256>;
+var<workgroup> scan_grid_4: array<i32, 256>;
+var<workgroup> scan_rows_4: array<i32, 17>;
+var<workgroup> scan_rows_5: array<i32, 17>;
+var<workgroup> scan_grid_5: array<i32, 256>;
 
 @compute @workgroup_size(256)
 fn main_filter_combine_1(
@@ -131,86 +125,83 @@ fn main_filter_combine_1(
     @builtin(local_invocation_index) wyn_lane: u32,
 ) {
     let lane_2 = i32(wyn_lane);
-    let t_29 = params_2.value_1;
-    workgroupBarrier();
+    let t_28 = params_2.value_1;
     var v_5 = 0i;
     var v_6 = 0i;
-    let t_30 = t_29 - 1i;
-    let t_31 = lane_2 < 16i;
-    let t_32 = lane_2 * 16i;
-    let t_33 = lane_2 == 0i;
-    let t_34 = max((lane_2 - 1i), 0i);
-    let t_35 = t_34 >> 4u;
-    for (var tile_2 = 0i; tile_2 < ((t_29 + 255i) >> 8u); tile_2++) {
-        let t_36 = v_5;
-        let t_37 = v_6;
-        let t_38 = tile_2 * 256i;
-        let t_39 = lane_2 + t_38;
-        let i_1 = min(t_39, t_30);
+    let t_29 = t_28 - 1i;
+    let t_30 = lane_2 * (-16i);
+    let t_31 = lane_2 * 16i;
+    let t_32 = lane_2 == 0i;
+    let t_33 = lane_2 >> 4u;
+    let t_34 = (lane_2 & 15i) == 0i;
+    for (var tile_2 = 0i; tile_2 < ((t_28 + 255i) >> 8u); tile_2++) {
+        let t_35 = v_5;
+        let t_36 = v_6;
+        let t_37 = tile_2 * 256i;
+        let t_38 = lane_2 + t_37;
+        let i_1 = min(t_38, t_29);
         let partials_3 = partials_2[i_1];
-        let t_40 = min(((t_29 - t_38) - 1i), 255i);
+        let t_39 = min((t_28 - t_37), 256i);
+        let t_40 = (t_39 + 15i) >> 4u;
+        scan_grid_4[lane_2] = partials_3;
+        scan_grid_5[lane_2] = partials_3;
         workgroupBarrier();
-        scan_grid_6[lane_2] = partials_3;
-        scan_grid_7[lane_2] = partials_3;
-        workgroupBarrier();
-        if t_31 {
-            let scan_grid_8 = scan_grid_6[t_32];
-            let scan_grid_9 = scan_grid_7[t_32];
-            var v_7 = scan_grid_8;
-            var v_8 = scan_grid_9;
-            for (var column_2 = 1i; column_2 < 16i; column_2++) {
+        if lane_2 < t_40 {
+            let scan_grid_6 = scan_grid_4[t_31];
+            let scan_grid_7 = scan_grid_5[t_31];
+            var v_7 = scan_grid_6;
+            var v_8 = scan_grid_7;
+            for (var column_2 = 1i; column_2 < (min((t_30 + t_39), 16i)); column_2++) {
                 let t_41 = v_7;
                 let t_42 = v_8;
-                let t_43 = t_32 + column_2;
-                let scan_grid_10 = scan_grid_6[t_43];
-                let scan_grid_11 = scan_grid_7[t_43];
-                let t_44 = t_41 + scan_grid_10;
-                scan_grid_6[t_43] = t_44;
-                let t_45 = t_42 + scan_grid_11;
-                scan_grid_7[t_43] = t_45;
-                v_7 = t_44;
-                v_8 = t_45;
+                let t_43 = t_31 + column_2;
+                let scan_grid_8 = scan_grid_4[t_43];
+                let scan_grid_9 = scan_grid_5[t_43];
+                scan_grid_4[t_43] = t_41;
+                scan_grid_5[t_43] = t_42;
+                v_7 = t_41 + scan_grid_8;
+                v_8 = t_42 + scan_grid_9;
             }
+            let t_44 = v_7;
+            let t_45 = v_8;
+            scan_rows_4[lane_2] = t_44;
+            scan_rows_5[lane_2] = t_45;
         }
         workgroupBarrier();
-        if t_33 {
-            scan_rows_3[0i] = t_36;
-            scan_rows_4[0i] = t_37;
-            var v_9 = t_36;
-            var v_10 = t_37;
-            for (var row_2 = 1i; row_2 < 16i; row_2++) {
+        if t_32 {
+            var v_9 = t_35;
+            var v_10 = t_36;
+            for (var row_2 = 0i; row_2 < t_40; row_2++) {
                 let t_46 = v_9;
                 let t_47 = v_10;
-                let t_48 = (row_2 * 16i) - 1i;
-                let scan_grid_12 = scan_grid_6[t_48];
-                let scan_grid_13 = scan_grid_7[t_48];
-                let t_49 = t_46 + scan_grid_12;
-                scan_rows_3[row_2] = t_49;
-                let t_50 = t_47 + scan_grid_13;
-                scan_rows_4[row_2] = t_50;
-                v_9 = t_49;
-                v_10 = t_50;
+                let scan_rows_6 = scan_rows_4[row_2];
+                let scan_rows_7 = scan_rows_5[row_2];
+                scan_rows_4[row_2] = t_46;
+                scan_rows_5[row_2] = t_47;
+                v_9 = t_46 + scan_rows_6;
+                v_10 = t_47 + scan_rows_7;
             }
+            let t_48 = v_9;
+            let t_49 = v_10;
+            scan_rows_4[16i] = t_48;
+            scan_rows_5[16i] = t_49;
         }
         workgroupBarrier();
-        let scan_rows_5 = scan_rows_4[t_35];
-        let scan_grid_14 = scan_grid_7[t_34];
-        let t_51 = select((scan_rows_5 + scan_grid_14), t_37, t_33);
-        let t_52 = t_40 >> 4u;
-        let scan_rows_6 = scan_rows_3[t_52];
-        let scan_rows_7 = scan_rows_4[t_52];
-        let scan_grid_15 = scan_grid_6[t_40];
-        let scan_grid_16 = scan_grid_7[t_40];
-        if t_39 < t_29 {
-            prefixes_1[i_1] = partials_3 + t_51;
+        let scan_rows_8 = scan_rows_4[16i];
+        let scan_rows_9 = scan_rows_5[16i];
+        let scan_rows_10 = scan_rows_5[min(t_33, (t_40 - 1i))];
+        let scan_grid_10 = scan_grid_5[lane_2];
+        let t_50 = select((scan_rows_10 + scan_grid_10), scan_rows_10, t_34);
+        if t_38 < t_28 {
+            prefixes_1[i_1] = partials_3 + t_50;
         }
-        v_5 = scan_rows_6 + scan_grid_15;
-        v_6 = scan_rows_7 + scan_grid_16;
+        v_5 = scan_rows_8;
+        v_6 = scan_rows_9;
     }
-    let t_53 = v_5;
+    let t_51 = v_5;
     workgroupBarrier();
-    if t_33 {
-        atomicStore(&wyn_state[8i], u32(t_53));
+    if t_32 {
+        atomicStore(&wyn_state[8i], u32(t_51));
     }
     wyn_check_loops(params_2.two, 1u);
     wyn_report(params_2.token);
@@ -221,8 +212,8 @@ fn main_filter_combine_1(
 @group(0) @binding(2) var<storage, read> prefixes_2: array<i32>;
 @group(0) @binding(3) var<storage, read> xs_3: array<vec4<i32>>;
 @group(0) @binding(4) var<storage, read_write> result_1: array<i32>;
-var<workgroup> scan_rows_8: array<i32, 16>;
-var<workgroup> scan_grid_17: array<i32, 256>;
+var<workgroup> scan_rows_11: array<i32, 17>;
+var<workgroup> scan_grid_11: array<i32, 256>;
 
 @compute @workgroup_size(256)
 fn main_filter_1(
@@ -231,23 +222,25 @@ fn main_filter_1(
 ) {
     let group_2 = i32(wyn_group.x);
     let lane_3 = i32(wyn_lane);
-    let t_54 = params_3.value_1;
-    let t_55 = params_3.value_2;
-    let t_56 = t_55 >> 4u;
+    let t_52 = params_3.value_1;
+    let t_53 = params_3.value_2;
+    let t_54 = t_53 >> 4u;
     let size_2 = params_3.size_1;
     let rounds_2 = params_3.rounds_1;
-    let t_57 = group_2 * rounds_2;
-    let t_58 = t_56 * 16i;
-    let t_59 = lane_3 * 4i;
-    let t_60 = lane_3 < 16i;
-    let t_61 = lane_3 * 16i;
-    let t_62 = lane_3 == 0i;
-    let t_63 = max((lane_3 - 1i), 0i);
-    let t_64 = t_63 >> 4u;
+    let t_55 = group_2 * rounds_2;
+    let t_56 = t_54 * 16i;
+    let t_57 = lane_3 * 4i;
+    let t_58 = lane_3 < 16i;
+    let t_59 = lane_3 * 16i;
+    let t_60 = lane_3 == 0i;
+    let t_61 = lane_3 >> 4u;
+    let t_62 = min(t_61, 15i);
+    let t_63 = (lane_3 & 15i) == 0i;
+    let t_64 = lane_3 * (-16i);
     for (var round_2 = 0i; round_2 < rounds_2; round_2++) {
-        let t_65 = t_57 + round_2;
-        if t_65 < t_54 {
-            let t_66 = t_65 * t_56;
+        let t_65 = t_55 + round_2;
+        if t_65 < t_52 {
+            let t_66 = t_65 * t_54;
             var v_11 = 0i;
             if t_65 == 0i {
                 v_11 = 0i;
@@ -258,13 +251,12 @@ fn main_filter_1(
             let t_67 = v_11;
             let prefixes_4 = prefixes_2[t_65];
             let t_68 = t_66 * 16i;
-            let t_69 = select(0i, (max((min((size_2 - t_68), t_58)), 0i)), (0i < ((t_67 * (-1i)) + prefixes_4)));
+            let t_69 = select(0i, (max((min((size_2 - t_68), t_56)), 0i)), (0i < ((t_67 * (-1i)) + prefixes_4)));
             if wyn_lane == 0u { broadcast_1 = t_69; }
             let t_70 = workgroupUniformLoad(&broadcast_1);
-            workgroupBarrier();
             let t_71 = t_70 >> 12u;
             var v_12 = 0i;
-            let t_72 = t_59 + (t_66 * 4i);
+            let t_72 = t_57 + (t_66 * 4i);
             for (var tile_3 = 0i; tile_3 < t_71; tile_3++) {
                 let t_73 = v_12;
                 let t_74 = t_72 + (tile_3 * 1024i);
@@ -305,39 +297,38 @@ fn main_filter_1(
                 let t_105 = select(0i, 1i, t_88);
                 let t_106 = (((((t_99 + t_100) + t_101) + t_102) + t_103) + t_104) + t_105;
                 let t_107 = select(0i, 1i, t_89);
+                scan_grid_11[lane_3] = (t_106 + t_107) + (select(0i, 1i, t_90));
                 workgroupBarrier();
-                scan_grid_17[lane_3] = (t_106 + t_107) + (select(0i, 1i, t_90));
-                workgroupBarrier();
-                if t_60 {
-                    let scan_grid_18 = scan_grid_17[t_61];
-                    var v_13 = scan_grid_18;
+                if t_58 {
+                    let scan_grid_12 = scan_grid_11[t_59];
+                    var v_13 = scan_grid_12;
                     for (var column_3 = 1i; column_3 < 16i; column_3++) {
                         let t_108 = v_13;
-                        let t_109 = t_61 + column_3;
-                        let scan_grid_19 = scan_grid_17[t_109];
-                        let t_110 = t_108 + scan_grid_19;
-                        scan_grid_17[t_109] = t_110;
-                        v_13 = t_110;
+                        let t_109 = t_59 + column_3;
+                        let scan_grid_13 = scan_grid_11[t_109];
+                        scan_grid_11[t_109] = t_108;
+                        v_13 = t_108 + scan_grid_13;
                     }
+                    let t_110 = v_13;
+                    scan_rows_11[lane_3] = t_110;
                 }
                 workgroupBarrier();
-                if t_62 {
-                    scan_rows_8[0i] = t_73;
+                if t_60 {
                     var v_14 = t_73;
-                    for (var row_3 = 1i; row_3 < 16i; row_3++) {
+                    for (var row_3 = 0i; row_3 < 16i; row_3++) {
                         let t_111 = v_14;
-                        let scan_grid_20 = scan_grid_17[(row_3 * 16i) - 1i];
-                        let t_112 = t_111 + scan_grid_20;
-                        scan_rows_8[row_3] = t_112;
-                        v_14 = t_112;
+                        let scan_rows_12 = scan_rows_11[row_3];
+                        scan_rows_11[row_3] = t_111;
+                        v_14 = t_111 + scan_rows_12;
                     }
+                    let t_112 = v_14;
+                    scan_rows_11[16i] = t_112;
                 }
                 workgroupBarrier();
-                let scan_rows_9 = scan_rows_8[t_64];
-                let scan_grid_21 = scan_grid_17[t_63];
-                let t_113 = select((scan_rows_9 + scan_grid_21), t_73, t_62);
-                let scan_rows_10 = scan_rows_8[15i];
-                let scan_grid_22 = scan_grid_17[255i];
+                let scan_rows_13 = scan_rows_11[16i];
+                let scan_rows_14 = scan_rows_11[t_62];
+                let scan_grid_14 = scan_grid_11[lane_3];
+                let t_113 = select((scan_rows_14 + scan_grid_14), scan_rows_14, t_63);
                 let t_114 = t_91 + t_113;
                 let t_115 = t_92 + t_114;
                 let t_116 = t_93 + t_115;
@@ -401,13 +392,13 @@ fn main_filter_1(
                 if t_90 {
                     result_1[t_67 + t_128] = xs_7.w;
                 }
-                v_12 = scan_rows_10 + scan_grid_22;
+                v_12 = scan_rows_13;
             }
             let t_129 = v_12;
             let t_130 = t_71 * 4096i;
             let t_131 = t_70 - t_130;
             var v_15 = t_129;
-            let t_132 = t_59 + t_130;
+            let t_132 = t_57 + t_130;
             let t_133 = t_70 - 1i;
             for (var tile_4 = 0i; tile_4 < ((t_131 + 1023i) >> 10u); tile_4++) {
                 let t_134 = v_15;
@@ -436,66 +427,65 @@ fn main_filter_1(
                 let t_149 = select(t_147, (t_147 + t_148), t_144);
                 let t_150 = select(0i, 1i, t_142);
                 let t_151 = select(t_149, (t_149 + t_150), t_145);
-                let t_152 = min((((t_131 - t_135) - 1i) >> 2u), 255i);
+                let t_152 = min(((((t_131 - t_135) - 1i) >> 2u) + 1i), 256i);
+                let t_153 = (t_152 + 15i) >> 4u;
+                scan_grid_11[lane_3] = select(t_151, (t_151 + (select(0i, 1i, t_143))), t_146);
                 workgroupBarrier();
-                scan_grid_17[lane_3] = select(t_151, (t_151 + (select(0i, 1i, t_143))), t_146);
+                if lane_3 < t_153 {
+                    let scan_grid_15 = scan_grid_11[t_59];
+                    var v_16 = scan_grid_15;
+                    for (var column_4 = 1i; column_4 < (min((t_64 + t_152), 16i)); column_4++) {
+                        let t_154 = v_16;
+                        let t_155 = t_59 + column_4;
+                        let scan_grid_16 = scan_grid_11[t_155];
+                        scan_grid_11[t_155] = t_154;
+                        v_16 = t_154 + scan_grid_16;
+                    }
+                    let t_156 = v_16;
+                    scan_rows_11[lane_3] = t_156;
+                }
                 workgroupBarrier();
                 if t_60 {
-                    let scan_grid_23 = scan_grid_17[t_61];
-                    var v_16 = scan_grid_23;
-                    for (var column_4 = 1i; column_4 < 16i; column_4++) {
-                        let t_153 = v_16;
-                        let t_154 = t_61 + column_4;
-                        let scan_grid_24 = scan_grid_17[t_154];
-                        let t_155 = t_153 + scan_grid_24;
-                        scan_grid_17[t_154] = t_155;
-                        v_16 = t_155;
-                    }
-                }
-                workgroupBarrier();
-                if t_62 {
-                    scan_rows_8[0i] = t_134;
                     var v_17 = t_134;
-                    for (var row_4 = 1i; row_4 < 16i; row_4++) {
-                        let t_156 = v_17;
-                        let scan_grid_25 = scan_grid_17[(row_4 * 16i) - 1i];
-                        let t_157 = t_156 + scan_grid_25;
-                        scan_rows_8[row_4] = t_157;
-                        v_17 = t_157;
+                    for (var row_4 = 0i; row_4 < t_153; row_4++) {
+                        let t_157 = v_17;
+                        let scan_rows_15 = scan_rows_11[row_4];
+                        scan_rows_11[row_4] = t_157;
+                        v_17 = t_157 + scan_rows_15;
                     }
+                    let t_158 = v_17;
+                    scan_rows_11[16i] = t_158;
                 }
                 workgroupBarrier();
-                let scan_rows_11 = scan_rows_8[t_64];
-                let scan_grid_26 = scan_grid_17[t_63];
-                let t_158 = select((scan_rows_11 + scan_grid_26), t_134, t_62);
-                let scan_rows_12 = scan_rows_8[t_152 >> 4u];
-                let scan_grid_27 = scan_grid_17[t_152];
-                let t_159 = t_147 + t_158;
-                let t_160 = t_148 + t_159;
-                let t_161 = t_150 + t_160;
+                let scan_rows_16 = scan_rows_11[16i];
+                let scan_rows_17 = scan_rows_11[min(t_61, (t_153 - 1i))];
+                let scan_grid_17 = scan_grid_11[lane_3];
+                let t_159 = select((scan_rows_17 + scan_grid_17), scan_rows_17, t_63);
+                let t_160 = t_147 + t_159;
+                let t_161 = t_148 + t_160;
+                let t_162 = t_150 + t_161;
                 if t_136 < t_70 {
                     if t_140 {
-                        result_1[t_67 + t_158] = x_2;
+                        result_1[t_67 + t_159] = x_2;
                     }
                 }
                 if t_144 {
                     if t_141 {
-                        result_1[t_67 + t_159] = x_3;
+                        result_1[t_67 + t_160] = x_3;
                     }
                 }
                 if t_145 {
                     if t_142 {
-                        result_1[t_67 + t_160] = x_4;
+                        result_1[t_67 + t_161] = x_4;
                     }
                 }
                 if t_146 {
                     if t_143 {
-                        result_1[t_67 + t_161] = x_5;
+                        result_1[t_67 + t_162] = x_5;
                     }
                 }
-                v_15 = scan_rows_12 + scan_grid_27;
+                v_15 = scan_rows_16;
             }
-            workgroupBarrier();
         }
     }
     wyn_check_loops(params_3.two, 1u);
@@ -516,18 +506,18 @@ fn main_map_1(
     let lane_4 = i32(wyn_lane);
     let kept_1 = params_4.kept_1;
     let rounds_3 = params_4.rounds_1;
-    let t_162 = lane_4 + ((group_3 * rounds_3) * 256i);
-    let t_163 = kept_1 >> 2u;
+    let t_163 = lane_4 + ((group_3 * rounds_3) * 256i);
+    let t_164 = kept_1 >> 2u;
     for (var round_3 = 0i; round_3 < rounds_3; round_3++) {
-        let tile_5 = t_162 + (round_3 * 256i);
-        if tile_5 < t_163 {
+        let tile_5 = t_163 + (round_3 * 256i);
+        if tile_5 < t_164 {
             let array_2 = array_1[tile_5];
             result_2[tile_5] = vec4(array_2.x * array_2.x, array_2.y * array_2.y, array_2.z * array_2.z, array_2.w * array_2.w);
         }
     }
     if ((group_3 * 256i) + lane_4) < 1i {
-        let t_164 = ((group_3 * 1024i) + (lane_4 * 4i)) + (t_163 * 4i);
-        for (var i_6 = t_164; i_6 < (min((t_164 + 4i), kept_1)); i_6++) {
+        let t_165 = ((group_3 * 1024i) + (lane_4 * 4i)) + (t_164 * 4i);
+        for (var i_6 = t_165; i_6 < (min((t_165 + 4i), kept_1)); i_6++) {
             let x_6 = array_1[(i_6) >> 2u][(i_6) & 3i];
             result_2[(i_6) >> 2u][(i_6) & 3i] = x_6 * x_6;
         }

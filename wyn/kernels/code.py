@@ -288,11 +288,9 @@ class Code:
             self.assign(variables, step(index, self.read(variables)))
         return self.read(variables)
 
-    def barrier(self) -> None:
+    def barrier(self, *, is_essential: bool = False) -> None:
         self.epoch += 1
-        instructions = self._open[-1].instructions
-        if not (instructions and isinstance(instructions[-1], ir.Barrier)):
-            self.emit(ir.Barrier())
+        self.emit(ir.Barrier(is_essential=is_essential))
 
 
 def _wraps_an_index(dividend: Atom, divisor: Atom, depth: int = 3) -> bool:

@@ -9,7 +9,7 @@ from wyn.kernels import linear, views
 from wyn.kernels.atomics import combine_component
 from wyn.kernels.code import State
 from wyn.kernels.collectors import all_in_range, result_views, scalars
-from wyn.kernels.group_scan import scan_across
+from wyn.kernels.group_scan import Exchange
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.unrolling import makes_arrays, unrolled_size
@@ -100,8 +100,7 @@ class _Run:
         turns = code.divide(left, i32(group.width))
         state = code.fold(ZERO, turns, state, single, ["turn"], is_rare=length > 1)
         if state:
-            last = i32(group.width - 1)
-            _, state = scan_across(group, self._combine, self.start, state, last)
+            state = Exchange(group, self._combine, state, i32(group.width)).reduce(self.start)
         self._finish(state)
 
     def in_order(self) -> None:
@@ -137,9 +136,8 @@ class _Run:
         first = self.code.add(start, linear.scale(self.group.lane_id, length))
         lanes = self._elements([linear.shift(first, k) for k in range(length)])
         own = self._fold(self._contribution(lanes[0]), lanes[1:])[-1]
-        last = i32(self.group.width - 1)
-        before, after = scan_across(self.group, self._combine, state, own, last)
-        self._place(lanes, self._fold(before, lanes))
+        states, after = self._exchange(state, own, i32(self.group.width), lanes)
+        self._place(lanes, states)
         return after
 
     def _partial_tile(self, start: Value, length: int, state: State) -> State:
@@ -153,14 +151,23 @@ class _Run:
         for lane, is_real in zip(lanes[1:], are_real[1:], strict=True):
             longer = self._combine(own, self._contribution(lane))
             own = [code.select(is_real, *pair) for pair in zip(longer, own, strict=True)]
-        last = code.divide(code.sub(final, start), i32(length))
-        last = code.prim("min", last, i32(self.group.width - 1))
-        before, after = scan_across(self.group, self._combine, state, own, last)
-        states = self._fold(before, lanes)
+        count = linear.shift(code.divide(code.sub(final, start), i32(length)), 1)
+        count = code.prim("min", count, i32(self.group.width))
+        states, after = self._exchange(state, own, count, lanes)
         for number, (lane, is_real) in enumerate(zip(lanes, are_real, strict=True)):
             with code.when(is_real):
                 self._place([lane], states[number:])
         return after
+
+    def _exchange(
+        self, state: State, own: State, count: Value, lanes: Sequence[Lane]
+    ) -> tuple[list[State], State]:
+        """The states around this thread's elements, if they are needed, and the tile's last."""
+        exchange = Exchange(self.group, self._combine, own, count)
+        if all(isinstance(out, Reduce) for out in self.folds):
+            return [], exchange.reduce(state)
+        before, after = exchange.scan(state)
+        return self._fold(before, lanes), after
 
     def _elements(self, indices: Sequence[Value]) -> list[Lane]:
         lanes = [self.lane.fork() for _ in indices]

@@ -1,7 +1,10 @@
-"""A scan of one value from each thread of a workgroup, for any associative operator.
+"""Reduces or scans one value from each thread of a workgroup, by any associative operator.
 
-The values form a grid. One thread scans each row, one thread scans the rows' totals, and then every
-thread puts the two together. That takes four barriers, whatever the width.
+The values form a grid. One thread folds each row, and then one folds the rows' totals. That takes
+three barriers, whatever the width.
+
+Each area is written only after a barrier that follows its last use, or by the one thread that read
+that element. So one exchange may follow another directly.
 """
 
 from __future__ import annotations
@@ -22,59 +25,83 @@ if TYPE_CHECKING:
 Combine: TypeAlias = Callable[[State, State], State]
 
 
-def scan_across(
-    group: GroupCode, combine: Combine, start: State, own: State, last: Value
-) -> tuple[State, State]:
-    """`start` combined with the values before this thread's, and with all up to thread `last`'s."""
-    code, lane = group.code, group.lane_id
-    columns = 16 if group.width >= 256 else 8
-    rows = group.width // columns
-    grid, heads = _areas(group, own, "grid", group.width), _areas(group, own, "rows", rows)
+class Exchange:
+    """Each thread brings `own`. Only the first `count`, which is at least one, take part."""
 
-    def get(areas: list[View], index: Value) -> State:
+    def __init__(self, group: GroupCode, combine: Combine, own: State, count: Value) -> None:
+        self._group, self._code, self._combine = group, group.code, combine
+        self._own, self._count = own, count
+        self._columns = 16 if group.width >= 256 else 8
+        self._most_rows = group.width // self._columns
+        self._rows = self._code.divide(linear.shift(count, self._columns - 1), i32(self._columns))
+        self._grid = self._areas("grid", group.width)
+        self._heads = self._areas("rows", self._most_rows + 1)  # and then the whole total
+
+    def reduce(self, start: State) -> State:
+        """`start` combined with all the values."""
+        return self._fold(start, keeps_prefixes=False)
+
+    def scan(self, start: State) -> tuple[State, State]:
+        """`start` combined with the values before this thread's, and with all of them."""
+        code, lane, total = self._code, self._group.lane_id, self._fold(start, keeps_prefixes=True)
+        # A thread past the count has no row, and must not give the operator unwritten memory.
+        row = code.divide(lane, i32(self._columns))
+        head = self._get(self._heads, code.prim("min", row, linear.shift(self._rows, -1)))
+        further = self._combine(head, self._get(self._grid, lane))
+        leads = code.prim("eq", code.prim("and", lane, i32(self._columns - 1)), ZERO)
+        before = [code.select(leads, *pair) for pair in zip(head, further, strict=True)]
+        return before, total
+
+    def _fold(self, start: State, *, keeps_prefixes: bool) -> State:
+        """With prefixes, each value and each row is left with the total of those before it."""
+        code, lane, last = self._code, self._group.lane_id, i32(self._most_rows)
+        first = linear.scale(lane, self._columns)
+
+        def along_row(column: Value, total: State) -> State:
+            value = self._get(self._grid, code.add(first, column))
+            if keeps_prefixes:
+                self._put(self._grid, code.add(first, column), total)
+            return self._combine(total, value)
+
+        def down_rows(row: Value, total: State) -> State:
+            value = self._get(self._heads, row)
+            if keeps_prefixes:
+                self._put(self._heads, row, total)
+            return self._combine(total, value)
+
+        self._put(self._grid, lane, self._own)
+        code.barrier(is_essential=True)
+        with code.when(code.less(lane, self._rows)):
+            length: Value = i32(self._columns)
+            if self._count is not i32(self._group.width):
+                length = code.prim("min", code.sub(self._count, first), length)
+            total = code.fold(ONE, length, self._get(self._grid, first), along_row, ["column"])
+            self._put(self._heads, lane, total)
+        code.barrier(is_essential=True)
+        with code.when(self._group.is_first()):
+            self._put(self._heads, last, code.fold(ZERO, self._rows, start, down_rows, ["row"]))
+        code.barrier(is_essential=True)
+        return self._get(self._heads, last)
+
+    def _get(self, areas: list[View], index: Value) -> State:
+        code = self._code
         return [views.load(code, a.memory, views.address_of(code, a, [index])) for a in areas]
 
-    def put(areas: list[View], index: Value, values: State) -> None:
+    def _put(self, areas: list[View], index: Value, values: State) -> None:
+        code = self._code
         for area, value in zip(areas, values, strict=True):
             views.store(code, area.memory, views.address_of(code, area, [index]), value)
 
-    def along_row(column: Value, total: State) -> State:
-        index = code.add(linear.scale(lane, columns), column)
-        put(grid, index, total := combine(total, get(grid, index)))
-        return total
-
-    def down_rows(row: Value, total: State) -> State:
-        total = combine(total, get(grid, linear.shift(linear.scale(row, columns), -1)))
-        put(heads, row, total)
-        return total
-
-    def through(index: Value) -> State:
-        return combine(get(heads, code.divide(index, i32(columns))), get(grid, index))
-
-    code.barrier()
-    put(grid, lane, own)
-    code.barrier()
-    with code.when(code.less(lane, i32(rows))):
-        code.fold(ONE, i32(columns), get(grid, linear.scale(lane, columns)), along_row, ["column"])
-    code.barrier()
-    with code.when(group.is_first()):
-        put(heads, ZERO, start)
-        code.fold(ONE, i32(rows), start, down_rows, ["row"])
-    code.barrier()
-    previous = through(code.prim("max", linear.shift(lane, -1), ZERO))
-    before = [code.select(group.is_first(), *pair) for pair in zip(start, previous, strict=True)]
-    return before, through(last)
-
-
-def _areas(group: GroupCode, values: State, name: str, length: int) -> list[View]:
-    """Shared arrays for the components of `values`. All the scans of a kernel use the same ones."""
-    areas = []
-    scalars = [scalar_of(value) for value in values]
-    for position, scalar in enumerate(scalars):
-        key = (name, scalar, scalars[:position].count(scalar))
-        if key not in group.exchange_areas:
-            shape = (i32(length),)
-            like = Var(scalar, shape, f"scan_{name}")
-            group.exchange_areas[key] = group.frame.allocate(like, shape, shape, Space.WORKGROUP)
-        areas.append(group.exchange_areas[key])
-    return areas
+    def _areas(self, name: str, length: int) -> list[View]:
+        """A shared array for each component. All the exchanges of a kernel use the same ones."""
+        known, areas = self._group.exchange_areas, []
+        scalars = [scalar_of(value) for value in self._own]
+        for position, scalar in enumerate(scalars):
+            key = (name, scalar, scalars[:position].count(scalar))
+            if key not in known:
+                shape = (i32(length),)
+                like = Var(scalar, shape, f"scan_{name}")
+                known[key] = self._group.frame.allocate(like, shape, shape, Space.WORKGROUP)
+                known[key].memory.is_exchange = True
+            areas.append(known[key])
+        return areas

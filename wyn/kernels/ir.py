@@ -30,6 +30,7 @@ class Memory:
     data: tuple[Const, ...] = ()
     is_atomic: bool = False
     splits_quads: bool = False  # whether different threads store to neighbouring elements
+    is_exchange: bool = False  # whether essential barriers already order all its accesses
     stores: int = 0  # so far; a load is shared only until the next one
 
 
@@ -277,7 +278,11 @@ class ReportFault(Effect):
 
 
 class Barrier(Effect):
-    __slots__ = ()
+    __slots__ = ("is_essential",)
+
+    def __init__(self, *, is_essential: bool) -> None:
+        super().__init__()
+        self.is_essential = is_essential
 
 
 class BreakUnless(Effect):

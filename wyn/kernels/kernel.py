@@ -9,6 +9,7 @@ from math import gcd
 
 from wyn.kernels import ir, linear, views
 from wyn.kernels.atomics import combine_component
+from wyn.kernels.barriers import drop_idle_barriers
 from wyn.kernels.frame import Frame, Scratch, Shared
 from wyn.kernels.group import GroupCode
 from wyn.kernels.ir import Memory, Space
@@ -95,6 +96,8 @@ class _Maker:
             code.emit(ir.Branch(code.operand(is_clean), work))
         else:
             code.root.instructions += work.instructions
+        if self.launch.worker is Worker.GROUP:
+            drop_idle_barriers(code.root)
         frame = self.frame
         return Kernel(
             code.root, self.tiling, self.arrays, frame.scratch, self.rounds, frame.threads
