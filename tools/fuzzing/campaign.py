@@ -33,6 +33,7 @@ class Campaign:
     directory: Path
     shrink_seconds: float
     saved_per_kind: int
+    takes_turns: bool = False
     programs: int = 0
     mutants: int = 0
     faults: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -61,8 +62,15 @@ class Campaign:
         alone = (self._judge(case, [way]) for way in dict.fromkeys([ORACLE, *ways]))
         return next(filter(None, alone), None if fault.kind == "a hang" else fault)
 
+    def _next_ways(self) -> Sequence[str]:
+        on_device = [way for way in self.ways if way in ON_DEVICE]
+        if not (self.takes_turns and on_device):
+            return self.ways
+        interpreted = [way for way in self.ways if way in INTERPRETED]
+        return [*interpreted, on_device[self.programs % len(on_device)]]
+
     def try_program(self, case: Case) -> None:
-        fault = self._judge(case, self.ways)
+        fault = self._judge(case, self._next_ways())
         self.programs += 1
         if fault is not None and self._is_worth_saving(fault):
             if fault.way:
@@ -105,6 +113,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("count", nargs="?", type=int, default=1000, help="how many programs to run")
     add("--seed", type=int, default=random.randrange(10**6), help="runs with one seed are alike")
     add("--ways", nargs="+", choices=ways, default=ways, help="what to compare with the oracle")
+    add("--in-turns", action="store_true", help="run each program in only one way on the adapter")
     add("--longest", type=int, default=3000, help="characters in a program; short ones run faster")
     add("--mutants", type=int, default=2, help="damaged texts to parse, for each program")
     add("--out", type=Path, default=Path("fuzz-failures"), help="where failures are saved")
@@ -119,7 +128,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.update(WYN_VERIFY="1", WYN_CACHE="off")
     print(f"seed {options.seed}", flush=True)
     with closing(Worker(options.timeout)) as worker:
-        campaign = Campaign(worker, options.ways, options.out, options.shrink, options.keep)
+        campaign = Campaign(
+            worker, options.ways, options.out, options.shrink, options.keep, options.in_turns
+        )
         with suppress(KeyboardInterrupt):
             campaign.run(options.count, options.mutants, options.seed, options.longest)
     for (way, kind), count in campaign.faults.most_common():

@@ -17,6 +17,7 @@ from wyn.schedule.launch import Launch, Worker
 from wyn.schedule.shapes import sharing_axes, widest_operator
 
 _LIGHT, _MODERATE = 24, 400  # operations in a body
+_UNROLLED_WINDOW = 300  # a body this small loses its loops, and neighbours then share their loads
 
 
 class Layout(Enum):
@@ -55,18 +56,18 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
     if launch.is_minor or (points is not None and points <= 64):
         return [plain]
     size = unrolled_size(body)
-    if not has_loops(body):
+    if has_loops(body) and _only_diverges(launch):
+        return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
+    blocks = _blocks(launch, tuning, threads) if has_loops(body) else None
+    if blocks is None:
+        if has_loops(body) and size > _UNROLLED_WINDOW:
+            return [plain]
         length = tuning.streaming_tile if size <= _LIGHT else QUAD if size <= _MODERATE else 1
         if not all(write.is_plain for write in launch.writes):
             length = min(length, QUAD)
         elif length > 1 and (strips := _strips(launch, tuning, may_be_ragged)):
             return [*strips, plain]
         return [Tiling(Layout.RUNS, (length,), threads, is_light=True)]
-    if _only_diverges(launch):
-        return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
-    blocks = _blocks(launch, tuning, threads)
-    if blocks is None:
-        return [plain]
     if not may_be_ragged:
         return [blocks, plain]
     # Without vector loads a large tile is mostly loads, which take a driver long to compile.

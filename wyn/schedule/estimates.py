@@ -16,6 +16,15 @@ def at_least(b: Builder, a: Atom, threshold: int) -> Atom:
     return b.prim("le", i32(threshold), a)
 
 
+def repays_dispatches(b: Builder, work: Atom, statements: Sequence[Statement], each: int) -> Atom:
+    """Whether a step's `work` is enough to run the loops among `statements` on the host."""
+    loops = [s.op for s in statements if isinstance(s.op, Loop)]
+    launches = sum(
+        sum(isinstance(s.op, Par) for s in loop.body.statements) + len(loop.rows) for loop in loops
+    )
+    return at_least(b, work, min(max(launches, 1) * each, _MUCH_WORK))
+
+
 def ceil_div(b: Builder, a: Atom, divisor: Atom) -> Atom:
     return b.add(b.div(b.sub(a, ONE), divisor), ONE)
 

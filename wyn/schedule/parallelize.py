@@ -125,7 +125,7 @@ class _Scheduler(Rewriter):
         policy, work, points = self._policy, self._work(nest, body), nest.points
         has_groups = policy.uses_groups and shapes.suits_a_group(body.statements)
         is_few = b.prim("lt", points, i32(policy.enough_threads))
-        is_large = estimates.at_least(b, work, policy.most_for_one_worker)
+        is_large = estimates.repays_dispatches(b, work, body.statements, policy.most_for_one_worker)
         in_group: Atom = FALSE
         if has_groups and can_spread and self._suits_threads(nest, body):
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)
@@ -276,7 +276,8 @@ class _Scheduler(Rewriter):
             worker = Worker.GROUP
         elif policy.uses_groups:
             most = 8 * shapes.TINY
-        is_large = estimates.at_least(self.b, self._work(nest, loop.body), most + 1)
+        work = self._work(nest, loop.body)
+        is_large = estimates.repays_dispatches(self.b, work, [statement], most + 1)
         single = partial(self._single_loop, nest, statement, loop, worker)
         return self._choose([(is_large, on_host), (TRUE, single)])
 

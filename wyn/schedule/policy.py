@@ -12,7 +12,7 @@ class Policy:
     uses_groups: bool  # whether a workgroup may be one worker, with barriers
     enough_threads: int  # fewer leave the adapter idle
     enough_groups: int
-    most_for_one_worker: int  # iterations that take less time than the dispatches to spread them
+    most_for_one_worker: int  # iterations that take less time than a dispatch
     points_a_thread: tuple[int, int, int]  # by the number of axes along which they share loads
     most_private_bins: int  # words of a histogram of which each worker has a copy
 

@@ -72,7 +72,7 @@ class Bounds:
                             self._visit(branch)
                 case Par(count, body=body) | Loop(count, body=body) if count is not None:
                     index = body.params[0]
-                    with self._assuming(iter([(ZERO, 1, count), (index, 1, count)])):
+                    with self._assuming(_iteration_facts(index, count)):
                         self._visit(body)
                 case op:
                     for inner in op.blocks():
@@ -166,10 +166,22 @@ class Bounds:
                 yield [self._exact(a), self._exact(b)]
             case "mod", (_, divisor) if self._shows(ZERO, 1, divisor):
                 yield [{} if from_below else _sum(self._exact(divisor), {None: -1})]
+            case "div", (Var(below=Const(value=count)), Const(value=by)) if (
+                not from_below and by > 0
+            ):
+                yield [{None: (count - 1) // by}]
             case "div" | "shr", (a, b) if not from_below and a.is_natural and b.is_natural:
                 yield [self._exact(a)]
             case "and", (_, Const(value=mask)) if mask >= 0 and not from_below:
                 yield [{None: mask}]
+
+
+def _iteration_facts(index: Var, count: Atom) -> Iterator[Fact]:
+    """A count that was clamped at zero is the unclamped one, since the body runs."""
+    prim = prim_of(count)
+    yield from ((ZERO, 1, count), (index, 1, count))
+    if prim is not None and prim.name == "max" and prim.args[1] is ZERO:
+        yield index, 1, prim.args[0]
 
 
 def _innermost(form: Form) -> Var | None:
