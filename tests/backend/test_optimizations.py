@@ -33,6 +33,16 @@ def count(source, kind):
         ("[]i32", "filter((> 9), map(|x| x * x, xs))", 1, (XS**2)[XS**2 > 9]),
         ("[]i32", "cumsum(map(|x| x ** 3, xs))", 1, (XS**3).cumsum()),
         ("i32", "sum(flatten(map(|x| map(|y| x ** 2 * y, xs), xs)))", 1, (XS @ XS) * XS.sum()),
+        ("i32", "length(filter((> 2), xs))", 1, (XS > 2).sum()),
+        (
+            "i32",
+            "sum(map(|x| 12 / x, filter((!= 0), map((+ 1), xs))))",
+            1,
+            3 + 2 + 6 - 3 + 1 + 4 + 1,
+        ),
+        ("(i32, i32)", "let ys = filter((< 4), xs) in (maximum(ys), length(ys))", 1, (3, 5)),
+        # A filter whose positions matter is stored.
+        ("i32", "let ys = filter((> 4), xs) in sum(map2((*), ys, indices(ys)))", 2, 6),
         # A costly map that is read twice is stored, not computed twice.
         (
             "[]i32",
@@ -58,6 +68,8 @@ def test_operators_fuse(result, body, operators, expected):
         ("if i == 0 || i == n - 1 then 0 else xs[i - 1] + xs[i + 1]", False),
         ("xs[(i + 1) % n]", False),
         ("xs[max(i - 1, 0)] + xs[min(i + 1, n - 1)]", False),
+        ("sum(tabulate(max(n - 2, 0), |j| sum(tabulate(6, |k| xs[j + k / 2]))))", False),
+        ("sum(tabulate(max(n - 2, 0), |j| sum(tabulate(7, |k| xs[j + k / 2]))))", True),
         ("if i > 0 then xs[i + 1] else 0", True),
         ("if i < n - 1 then xs[i - 1] else 0", True),
         ("if i + 2147483647 < n then xs[i + 2147483647] else 0", True),

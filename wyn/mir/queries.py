@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from wyn.mir.nodes import (
     Block,
     Check,
+    Index,
     Literal,
     Loop,
     Operator,
@@ -31,6 +32,16 @@ def overwritten(statement: Statement) -> Sequence[Atom]:
         case Par(outputs=outputs):
             return [a for out in outputs if isinstance(out, Scatter) for a in out.destinations]
     return []
+
+
+def reads_only_own_rows(par: Par, arrays: set[Var]) -> bool:
+    """Whether all that it does with `arrays` is to read them at its own index."""
+    outside = [*par.operands(), *par.body.results, *(v for b in par.blocks()[1:] for v in b.free)]
+    return arrays.isdisjoint(outside) and all(
+        (isinstance(op, Index) and op.indices[0] is par.index)
+        or arrays.isdisjoint((*op.operands(), *(r for b in op.blocks() for r in b.results)))
+        for op in (statement.op for statement in par.body.walk())
+    )
 
 
 def is_table(literal: Literal) -> bool:

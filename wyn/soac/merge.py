@@ -22,6 +22,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
+from wyn.mir.queries import reads_only_own_rows
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 from wyn.soac.record import FusionRecord
@@ -136,17 +137,7 @@ def _producer_to_join(
     group = group_of[late[0]][1]
     if any(group_of[var][1] is not group for var in late) or not _can_join(group, statement, par):
         return None
-    wanted = set(late)
-    outside = [*par.operands(), *par.body.results, *(v for b in par.blocks()[1:] for v in b.free)]
-    if not wanted.isdisjoint(outside):
-        return None
-    for inner in par.body.walk():
-        op = inner.op
-        if isinstance(op, Index) and op.indices[0] is par.index:
-            continue
-        if not wanted.isdisjoint((*op.operands(), *(r for b in op.blocks() for r in b.results))):
-            return None
-    return group
+    return group if reads_only_own_rows(par, set(late)) else None
 
 
 def _is_stacked(var: Var) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function, Par, Statement
+from wyn.soac.filters import fuse_filters
 from wyn.soac.fuse import fuse_producers
 from wyn.soac.hoist import hoist_invariants
 from wyn.soac.merge import merge_operators
@@ -23,8 +24,9 @@ def optimize(function: Function, record: FusionRecord) -> Function:
 
 def _fuse(function: Function, record: FusionRecord) -> Function:
     for _ in range(_MOST_ROUNDS):
-        # Merging comes second, since a merged map can no longer be delayed on its own.
-        fused = fuse_producers(function, record) or merge_operators(function, record)
+        # Merging comes last, since a merged operator can no longer be fused on its own.
+        passes = (fuse_producers, fuse_filters, merge_operators)
+        fused = next(filter(None, (each(function, record) for each in passes)), None)
         if fused is None:
             break
         function = remove_dead_code(fused)
