@@ -22,4 +22,4 @@ MAX_ERRORS = 50
 """The number of errors reported at once."""
 
 MAX_INLINED_STATEMENTS = 500_000
-"""The operations in one entry, once the functions that touch arrays are inlined."""
+"""The operations in one entry, were every call inlined."""

@@ -110,3 +110,16 @@ def test_explain_owns_up_to_sequential_operators():
     assert reports["sum"].call_path == ["main", "spread"]
     assert reports["sum"].inputs == ["a range: iota at line 1"]
     assert "differs between the elements" in reports["sum"].sequential_because
+
+
+@pytest.mark.parametrize("shape", [(3000,), (1000, 3)])
+def test_a_large_table_under_a_branch_is_uploaded(build, shape):
+    table = np.arange(3000).reshape(shape) * 7 % 1000
+    entry = build(f"""
+        entry main(ks: []i32) []i32 =
+          map(|k| if k < 0 then 0 else {table.tolist()}[k{", 1" * (len(shape) - 1)}], ks)
+    """).main
+    assert len(entry.wgsl) < 20_000
+    assert_array_equal(
+        entry([-1, 5, 999]), [0, *(table if table.ndim == 1 else table[:, 1])[[5, 999]]]
+    )

@@ -99,10 +99,11 @@ class Block:
 
     def walk(self) -> Iterator[Statement]:
         """Every statement in it, at any depth, each before those that it holds."""
-        for statement in self.statements:
-            yield statement
-            for block in statement.op.blocks():
-                yield from block.walk()
+        pending = self.statements[::-1]  # nested generators would cost their depth at each step
+        while pending:
+            yield (statement := pending.pop())
+            for block in reversed(statement.op.blocks()):
+                pending += block.statements[::-1]
 
 
 @dataclass(slots=True, eq=False)

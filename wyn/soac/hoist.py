@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from wyn.mir.nodes import Block, Check, Function, If, Literal, Loop, Par, Prim, Statement, Update
+from wyn.mir.queries import is_table
+from wyn.mir.sizes import needed_for
 from wyn.mir.values import ZERO, Atom, Const, Var, static_size
 from wyn.scalars import BOOL
 from wyn.soac.cost import is_view
@@ -26,7 +28,8 @@ def _hoisted(block: Block) -> Block:
             case Loop(count):
                 op.body = _extract(_hoisted(op.body), count, statements)
             case If(_, then, otherwise):
-                op.then, op.otherwise = _hoisted(then), _hoisted(otherwise)
+                op.then = _without_tables(_hoisted(then), statements)
+                op.otherwise = _without_tables(_hoisted(otherwise), statements)
         if op.blocks():
             statement.replace_op(op, statement.results)
         statements.append(statement)
@@ -53,15 +56,34 @@ def _extract(body: Block, count: Atom | None, outside: list[Statement]) -> Block
     return Block(body.params, kept, body.results, body.sizes)
 
 
+def _without_tables(branch: Block, outside: list[Statement]) -> Block:
+    """Large tables of constants leave branches too, on their way to being uploaded once."""
+    large = [
+        statement.results[0]
+        for statement in branch.statements
+        if isinstance(statement.op, Literal) and is_table(statement.op) and _is_large(statement)
+    ]
+    if not large:
+        return branch
+    outside += (moved := needed_for(branch.statements, large))
+    gone = set(moved)
+    kept = [statement for statement in branch.statements if statement not in gone]
+    return Block(branch.params, kept, branch.results, branch.sizes)
+
+
+def _is_large(statement: Statement) -> bool:
+    size = static_size(statement.results[0].shape)
+    return size is None or size > _SMALL_ARRAY
+
+
 def _is_worth_moving(statement: Statement) -> bool:
     """A view or a small array is better made where it is used than stored for all to read."""
     op = statement.op
     if isinstance(op, Par) and is_view(op):
         return False
-    if isinstance(op, Literal | Update):
-        size = static_size(statement.results[0].shape)
-        return size is None or size > _SMALL_ARRAY
-    return True
+    if isinstance(op, Literal) and is_table(op):
+        return True  # it may be a row of a large one, and is never stored if small
+    return not isinstance(op, Literal | Update) or _is_large(statement)
 
 
 def _unless_empty(statement: Statement, check: Check, count: Atom) -> list[Statement]:

@@ -2,7 +2,7 @@
 
 Every function that touches an array is inlined, so that its operators meet their producers and
 consumers and each array's storage is known. A large scalar function with several callers stays a
-function, which keeps the shader from growing exponentially.
+function, which keeps the shader short.
 """
 
 from __future__ import annotations
@@ -22,7 +22,15 @@ _SMALL_FUNCTION = 100  # statements
 
 
 def inline_calls(entry: Function) -> Function:
-    return _Inliner(Provenance(entry), {}, entry).function(entry)
+    provenance = Provenance(entry)
+    # The calls that stay count too, since a driver inlines those.
+    if provenance.summaries[entry].size > limits.MAX_INLINED_STATEMENTS:
+        raise CompileError(
+            f"`{entry.name}` grows past the limit of {limits.MAX_INLINED_STATEMENTS:,} "
+            "operations when its calls are inlined; use a loop for repeated steps",
+            entry.site.span,
+        )
+    return _Inliner(provenance, {}, entry).function(entry)
 
 
 class _Inliner(Rewriter):
@@ -31,22 +39,13 @@ class _Inliner(Rewriter):
     ) -> None:
         super().__init__(Builder(function.site))
         self._provenance, self._kept = provenance, kept
-        self._root = function
         self._caller: Site | None = None
         self._derivatives = 0  # how many enclose the statement at hand
-        self._copied = 0
 
     def site(self, statement: Statement) -> Site:
         return statement.site if self._caller is None else statement.site.called_from(self._caller)
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
-        self._copied += 1
-        if self._copied > limits.MAX_INLINED_STATEMENTS:
-            raise CompileError(
-                f"`{self._root.name}` grows past the limit of {limits.MAX_INLINED_STATEMENTS:,} "
-                "operations when its calls are inlined; use a loop for repeated steps",
-                self._root.site.span,
-            )
         match statement.op:
             case Call(function, args) if self._should_inline(function):
                 outer, self._caller = self._caller, self.b.site
