@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from wyn.source import Span
@@ -111,3 +112,19 @@ class DeviceError(Error):
 
 class InternalError(Error):
     """A fault in the compiler itself."""
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn whatever else goes wrong into an internal error that names the pass."""
+    try:
+        yield
+    except InternalError as error:
+        raise InternalError(f"internal error in the pass `{name}`: {error.message}") from error
+    except Error:
+        raise
+    except Exception as error:
+        raise InternalError(
+            f"internal error in the pass `{name}`: {error!r}; "
+            "this is a fault in the compiler, not in your program"
+        ) from error

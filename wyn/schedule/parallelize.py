@@ -14,7 +14,6 @@ from functools import partial
 from wyn.mir.builder import Builder, like
 from wyn.mir.nodes import (
     Block,
-    Check,
     Function,
     If,
     Index,
@@ -28,8 +27,15 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.queries import is_table
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import FALSE, TRUE, Atom, Var, i32, static_size
+from wyn.mir.values import FALSE, TRUE, Atom, Var, i32
 from wyn.schedule import estimates, folds, scatters, shapes
+from wyn.schedule.distribution import (
+    has_operators,
+    is_regular,
+    is_small,
+    parallel_statements,
+    splits_freely,
+)
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Nest, Point
 from wyn.schedule.policy import POLICIES
@@ -37,7 +43,6 @@ from wyn.schedule.splitting import outputs_apart, stored_first
 from wyn.target import Target
 
 _MOST_RECOMPUTED = 32  # operations
-_SMALL_ARRAY = 64
 
 _FILLED = "the enclosing map has elements enough to fill the adapter, or it has few of its own"
 _IRREGULAR = "its size, or whether it runs, differs between the elements of the enclosing map"
@@ -68,7 +73,7 @@ class _Scheduler(Rewriter):
             case Loop() as loop:
                 return self._outermost_loop(nest, statement, loop)
             case Literal(elements) as literal if not (
-                is_table(literal) or _is_small(statement.results[0]) or not elements[0].shape
+                is_table(literal) or is_small(statement.results[0]) or not elements[0].shape
             ):
                 array = nest.empty(nest.result_like(statement.results[0]))
                 for position, row in enumerate(elements):
@@ -114,13 +119,13 @@ class _Scheduler(Rewriter):
     def _map(self, outer: Nest, statement: Statement, par: Par) -> Sequence[Atom]:
         b, body = self.b, par.body
         nest = outer.inside(par.index, par.size, statement.site)
-        if len(shapes.perfect_nest(par)) > 1 and _is_regular(nest, body):
+        if len(shapes.perfect_nest(par)) > 1 and is_regular(nest, body):
             return self._distribute(nest, body, always=True)
         each = partial(self._each, nest, par.label, body.statements, body.results)
-        if not _has_operators(body):
+        if not has_operators(body):
             return each(Worker.THREAD, shapes.TOO_FEW)
-        can_spread = _is_regular(nest, body) and bool(_parallel_statements(nest, body))
-        if can_spread and _splits_freely(body):
+        can_spread = is_regular(nest, body) and bool(parallel_statements(nest, body))
+        if can_spread and splits_freely(body):
             return self._distribute(nest, body)
         policy, work, points = self._policy, self._work(nest, body), nest.points
         has_groups = policy.uses_groups and shapes.suits_a_group(body.statements)
@@ -192,7 +197,7 @@ class _Scheduler(Rewriter):
     def _distribute(self, outer: Nest, block: Block, *, always: bool = False) -> list[Atom]:
         """Run each parallel statement, and each stretch between them, for all points at once."""
         nest, site = outer.copy(), self.b.site
-        parallel = _parallel_statements(nest, block)
+        parallel = parallel_statements(nest, block)
         if always:
             parallel.add(block.statements[-1])
         pending: list[Statement] = []
@@ -244,7 +249,7 @@ class _Scheduler(Rewriter):
         schedule = scatters.schedule if scatters.is_scatter(par) else folds.schedule
         fused = partial(schedule, nest, statement, self._policy)
         inner = nest.inside(par.index, par.size, statement.site)
-        if not _has_operators(par.body):
+        if not has_operators(par.body):
             return fused()
 
         def unfused() -> Sequence[Atom]:
@@ -268,7 +273,7 @@ class _Scheduler(Rewriter):
         on_host = partial(self._host_loop, nest, statement, loop)
         if statement.sizes:
             return on_host()
-        if not _has_operators(loop.body):
+        if not has_operators(loop.body):
             return self._single_loop(nest, statement, loop, Worker.THREAD)
         policy, worker = self._policy, Worker.THREAD
         most = policy.most_for_one_worker
@@ -286,7 +291,7 @@ class _Scheduler(Rewriter):
     ) -> list[Atom]:
         """The whole loop in one launch. A carry that is not small is updated where it lies."""
         results = [nest.result_like(result) for result in statement.results]
-        working = {k: like(results[k]) for k, init in enumerate(loop.inits) if not _is_small(init)}
+        working = {k: like(results[k]) for k, init in enumerate(loop.inits) if not is_small(init)}
         inits = [self.atom(loop.inits[k]) if k in working else None for k in range(len(results))]
 
         def body(_: Point) -> list[Write]:
@@ -327,66 +332,9 @@ class _Scheduler(Rewriter):
         return self.b.loop(trips, inits, step, reverse=loop.reverse)
 
 
-def _is_small(atom: Atom) -> bool:
-    size = static_size(atom.shape)
-    return size is not None and size <= _SMALL_ARRAY
-
-
-def _has_operators(block: Block) -> bool:
-    return any(shapes.static_work(statement) > shapes.TINY for statement in block.statements)
-
-
 def _why_not(statements: Sequence[Statement]) -> str:
     return (
         _IRREGULAR
         if any(shapes.static_work(s) > shapes.TINY for s in statements)
         else shapes.TOO_FEW
-    )
-
-
-def _locals(nest: Nest, block: Block, also: set[Atom]) -> Callable[[Atom], bool]:
-    bound = also | {var for s in block.statements for var in (*s.results, *s.sizes)}
-    return lambda atom: atom in bound or nest.is_local(atom)
-
-
-def _is_regular(nest: Nest, block: Block, also: set[Atom] | None = None) -> bool:
-    """Whether each array that the block binds has the same shape at every point."""
-    is_local = _locals(nest, block, also or set())
-    arrays = [*block.params, *(result for s in block.statements for result in s.results)]
-    return not block.sizes and not any(is_local(size) for array in arrays for size in array.shape)
-
-
-def _parallel_statements(nest: Nest, block: Block, also: set[Atom] | None = None) -> set[Statement]:
-    """The statements of a regular block whose work can be shared out across the whole nest."""
-    is_local = _locals(nest, block, also or set())
-    bound = (also or set()) | {var for s in block.statements for var in s.results}
-    found = set()
-    for statement in block.statements:
-        op = statement.op
-        if shapes.static_work(statement) <= shapes.TINY:
-            continue
-        course = op.size if isinstance(op, Par) else op.count if isinstance(op, Loop) else None
-        course = op.condition if isinstance(op, If) else course
-        if course is None or is_local(course):
-            continue
-        inside = bound | set(op.carries) if isinstance(op, Loop) else bound
-        if isinstance(op, Par) or (
-            all(_is_regular(nest, inner, inside) for inner in op.blocks())
-            and any(_parallel_statements(nest, inner, inside) for inner in op.blocks())
-        ):
-            found.add(statement)
-    if found:
-        updates = (s for s in block.statements if isinstance(s.op, Update))
-        found.update(s for s in updates if not _is_small(s.results[0]))
-    return found
-
-
-def _splits_freely(block: Block) -> bool:
-    """Whether distributing it stores nothing but its results."""
-    used = {var for statement in block.statements for var in statement.free}
-    return all(
-        used.isdisjoint(s.results) and shapes.static_work(s) > shapes.TINY
-        if isinstance(s.op, Par)
-        else isinstance(s.op, Prim | Index | Reshape | Check)
-        for s in block.statements
     )
