@@ -43,6 +43,8 @@ def count(source, kind):
         ("(i32, i32)", "let ys = filter((< 4), xs) in (maximum(ys), length(ys))", 1, (3, 5)),
         # A filter whose positions matter is stored.
         ("i32", "let ys = filter((> 4), xs) in sum(map2((*), ys, indices(ys)))", 2, 6),
+        # A row that is the whole of a map.
+        ("[][]i32", "[unflatten(1, length(xs), map((+ 1), xs))[0]]", 1, [XS + 1]),
         # A costly map that is read twice is stored, not computed twice.
         (
             "[]i32",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from wyn.mir.builder import Builder
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Block, Check, Statement
+from wyn.mir.queries import needed_with_checks
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 
@@ -18,24 +19,12 @@ def copy_block(copier: Rewriter, block: Block) -> Block:
     return pruned(copy, copy.results)
 
 
-def live_statements(block: Block, atoms: Iterable[Atom]) -> list[Statement]:
-    """The statements of `block` that compute `atoms`, and its checks."""
-    wanted = set(atoms)
-    live = []
-    for statement in reversed(block.statements):
-        unused = wanted.isdisjoint(statement.results) and wanted.isdisjoint(statement.sizes)
-        if not unused or isinstance(statement.op, Check):
-            live.append(statement)
-            wanted.update(statement.free)
-    return live[::-1]
-
-
 def copy_slice(
     copier: Rewriter, block: Block, args: Sequence[Atom], atoms: Sequence[Atom]
 ) -> Atoms:
     """Emit as much of `block(*args)` as `atoms` need, and return their copies."""
     copier.bind(block.params, args, block.sizes)
-    copier.statements(live_statements(block, atoms))
+    copier.statements(needed_with_checks(block, atoms))
     return copier.atoms(atoms)
 
 

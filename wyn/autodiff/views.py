@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from wyn.autodiff.operators import defining_op, mapped_value, unwrapped
-from wyn.autodiff.slices import copy_block, live_statements, replay
+from wyn.autodiff.slices import copy_block, replay
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
@@ -28,6 +28,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
+from wyn.mir.queries import needed_with_checks
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 from wyn.scalars import I32
@@ -62,7 +63,7 @@ def _is_elementwise(array: Atom, allows: Callable[[Statement, Atom], bool]) -> b
         return False
     par, value = found
     row = unwrapped(value)
-    for statement in live_statements(par.body, [row]):
+    for statement in needed_with_checks(par.body, [row]):
         if row.shape and row in statement.results:
             if not (isinstance(statement.op, Index) or _is_elementwise(row, allows)):
                 return False

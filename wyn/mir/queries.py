@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from wyn.mir.nodes import (
     Block,
@@ -67,7 +67,7 @@ def table_elements(literal: Literal) -> list[Const]:
     return elements
 
 
-def needed_with_checks(block: Block, atoms: Sequence[Atom]) -> list[Statement]:
+def needed_with_checks(block: Block, atoms: Iterable[Atom]) -> list[Statement]:
     """The statements of `block` that compute `atoms`, and its checks."""
     wanted = set(atoms)
     kept = []

@@ -71,7 +71,9 @@ class Uses:
 
     def _read(self, array: Var, read: Read) -> None:
         indexed = len(array.shape) - (len(read.through.shape) - len(read.indices))
-        if (source := reshaped_source(array, indexed)) is not None:
+        if not indexed:  # the read picks the whole of it, from behind axes of length one
+            self._escape((array,))
+        elif (source := reshaped_source(array, indexed)) is not None:
             self._read(source, read)
         elif array.definition is not None and isinstance(array.definition.op, Reshape):
             self._escape((array,))
