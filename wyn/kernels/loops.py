@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -133,13 +134,17 @@ def _counted(run: _Run, count_atom: Atom) -> None:
         return run.finish(steps(ZERO, count.value, state))
     length = min(loop.hints.unroll or 1, _MOST_STEPS_A_TRIP)
     done: Value = ZERO
+    tuning = level.frame.tuning
     if length > 1:
+        # Long trips in the steps' own loops would multiply the code once more.
+        level.frame.tuning = replace(tuning, longest_run=1)
         trips = code.divide(count, i32(length))
         done = linear.scale(trips, length)
         state = code.fold(
             ZERO, trips, state, lambda trip, s: steps(linear.scale(trip, length), length, s), names
         )
     state = code.fold(done, count, state, lambda i, s: steps(i, 1, s), names, is_rare=length > 1)
+    level.frame.tuning = tuning
     run.finish(state)
 
 
