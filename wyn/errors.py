@@ -110,6 +110,10 @@ class DeviceError(Error):
     """The adapter is missing, lacks a feature, or cannot do what the program needs."""
 
 
+class LoopCutError(DeviceError):
+    """The driver stopped a loop in a kernel early."""
+
+
 class InternalError(Error):
     """A fault in the compiler itself."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from wyn import settings
-from wyn.errors import ArgumentError, Note
+from wyn.errors import ArgumentError, LoopCutError, Note
 from wyn.runtime import device
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.plan import Code, read_text
@@ -53,6 +54,7 @@ class Entry:
         self.unit = unit
         self._backend = backend
         self._target = target
+        self._host_loops = False  # since a driver cut a loop short
         self._loaded: tuple[Family | None, Executable] | None = None
         self._start: Callable[[Executable], Run] | None = None
         self._streamer: Streamer | None = None
@@ -108,7 +110,8 @@ class Entry:
         return Entry(unit, name, self._backend, self._target)
 
     def _code(self) -> Code:
-        return self.unit.code(self.name, self.target)
+        target = replace(self.target, host_loops=True) if self._host_loops else self.target
+        return self.unit.code(self.name, target)
 
     def _executable(self) -> Executable:
         session, family, loaded = device.session(), settings.schedule(), self._loaded
@@ -126,6 +129,11 @@ class Entry:
         executable = self._executable()
         try:
             return executable.call(arguments, self._start)
+        except LoopCutError:
+            if self._host_loops or isinstance(self.unit, CompiledUnit):
+                raise
+            self._host_loops, self._loaded = True, None
+            return self._run(arguments)
         except TooLargeError as error:
             if isinstance(self.unit, CompiledUnit):
                 error.notes = [Note("only a program loaded from its source can stream arrays")]

@@ -20,3 +20,4 @@ class Target:
     family: Family = Family.GPU
     storage_buffers: int = 8
     binding_bytes: int = 128 << 20
+    host_loops: bool = False  # run every loop around operators on the host, however short its step

@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wyn
+from wyn.errors import LoopCutError
+from wyn.runtime.executor import Executable
 
 
 def integers(rng, *shape):
@@ -152,3 +154,21 @@ def test_a_fault_ends_the_loops_that_its_arbitrary_values_would_keep_running(bui
     assert_array_equal(entry([3, 4], 0)[1], [1, 1])
     with pytest.raises(wyn.RunError):
         entry([-3, -4], 1)
+
+
+@pytest.mark.parametrize("body", ["relax(rows[0])", "flatten(map(relax, rows))"])
+def test_a_loop_that_the_driver_cuts_runs_again_on_the_host(build, body, monkeypatch):
+    source = f"""
+        def relax(xs: []i32) []i32 = loop xs for t < 50 do map2((-), map((* 2), xs), rotate(t, xs))
+        entry main(rows: [][]i32) []i32 = {body}
+    """
+    rows, entry, call = np.arange(120).reshape(3, 40) ** 2, build(source).main, Executable.call
+
+    def cut_once(*_):
+        monkeypatch.setattr(Executable, "call", call)
+        raise LoopCutError("cut")
+
+    assert max(kernel.dispatches for kernel in entry.profile(rows)) == 1
+    monkeypatch.setattr(Executable, "call", cut_once)
+    np.testing.assert_array_equal(entry(rows), wyn.compile(source, "interp").main(rows))
+    assert max(kernel.dispatches for kernel in entry.profile(rows)) == 50

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from black_box import f32, i32, same
+from black_box import f32, i32, refused_by_old_drivers, same
 
 import wyn
 
@@ -74,7 +74,8 @@ def test_a_gradient_over_twenty_arrays_fits_eight_bindings(build):
 @pytest.mark.device
 def test_a_million_steps_in_one_thread_are_all_taken(build):
     program = build("entry main(n: i32) u32 = loop s = 1u32 for i < n do 1664525 * s + 1013904223")
-    same(program.main(1_000_000), 366_300_225)
+    with refused_by_old_drivers():
+        same(program.main(1_000_000), 366_300_225)
 
 
 def test_tanh_saturates_and_keeps_its_digits_near_zero(build):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from black_box import f32, i32, same
+from black_box import f32, i32, refused_by_old_drivers, same
 
 import wyn
 
@@ -283,10 +283,11 @@ def test_a_long_loop_in_each_element_runs_to_its_end(build, form):
         entry main(steps: i32, xs: []u32) [](u32, i32) = map(churn(steps, _), xs)
     """)
     steps, want = 200_000, np.arange(70, dtype=np.uint32)
-    got = program.main(steps, want)
-    for _ in range(steps):
-        want = (want ^ (want >> 15)) * 747796405 + 1
-    same(got, (want, np.full(70, steps)))
+    with refused_by_old_drivers():
+        got = program.main(steps, want)
+        for _ in range(steps):
+            want = (want ^ (want >> 15)) * 747796405 + 1
+        same(got, (want, np.full(70, steps)))
 
 
 @pytest.mark.parametrize(

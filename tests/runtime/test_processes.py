@@ -41,6 +41,7 @@ def test_importing_wyn_and_its_front_end_is_light(run):
 
 def test_ctrl_c_stops_a_long_run_and_the_next_call_works(run):
     script = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         assert list(program.add(xs, 1)) == [2, 3, 4]
         for delay in (0.2, 0.05, 0.013):
             for entry in (program.count, program.until, program.digits):

@@ -111,7 +111,7 @@ class Scope:
         return self.pick(*range(count)) == count - 1
 
     def name(self, stem: str = "v") -> str:
-        self.draft.names += 1
+        self.draft.names += 2 if self.draft.names in (7, 15, 31, 63) else 1  # `f32` is a type
         return f"{stem}{self.draft.names}"
 
     def knowing(self, text: str, type_: Goal) -> Scope:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -136,7 +137,7 @@ def _open(adapter: Any, portable: bool) -> Session:
         device = adapter.request_device_sync(
             required_features=sorted(features), required_limits=_limits(adapter, portable)
         )
-        return Session(device, portable, target_of(adapter, portable, None))
+        return Session(device, portable, target_of(adapter, portable, None), _cuts_loops(adapter))
     except DRIVER_ERRORS as error:
         raise DeviceError(f"cannot open {_description(adapter)}: {error}") from error
 
@@ -170,6 +171,12 @@ def _description(adapter: Any) -> str:
 
 def _is_software(adapter: Any) -> bool:
     return bool(adapter.info["adapter_type"] == "CPU")
+
+
+def _cuts_loops(adapter: Any) -> bool:
+    """Whether it may abandon a long loop. Lavapipe 22 does, and 26 does not."""
+    mesa = re.search(r"Mesa (\d+)", adapter.info["description"])
+    return _is_software(adapter) and mesa is not None and int(mesa[1]) < 26
 
 
 def _rank(adapter: Any) -> tuple[bool, int]:

@@ -270,8 +270,8 @@ class Run:
 
     def _leave_on_device(self, arrays: Sequence[Contents]) -> list[Any]:
         session = self.session
-        if self._unchecked and self.executable.has_scratch:
-            self._wait()
+        if self._unchecked and (self.executable.has_scratch or session.cuts_loops):
+            self._wait()  # The call may have to run again.
         checks = self.executable.checks if self._unchecked else ()
         outcome = session.faults.end_call(checks, self._sources)
         for block, _, _ in arrays:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from wyn.errors import DeviceError, Error, RunError
+from wyn.errors import DeviceError, Error, LoopCutError, RunError
 from wyn.runtime.commands import Commands
 from wyn.runtime.plan import location_from_json
 from wyn.runtime.translate import storage_code
@@ -69,7 +69,7 @@ def check_error(check: dict[str, Any], args: Sequence[Any]) -> Error:
     for value, scalar in zip(args, map(Scalar, check["args"]), strict=False):
         shown = np.array(value).astype(scalar.dtype)[()]
         message = message.replace("{}", str(shown).lower(), 1)
-    kind = RunError if check["kind"] == "run" else DeviceError
+    kind = RunError if check["kind"] == "run" else LoopCutError
     return kind(message, location_from_json(check["location"]))
 
 

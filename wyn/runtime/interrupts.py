@@ -8,16 +8,19 @@ from importlib import import_module
 from types import FrameType
 from typing import Any
 
+from wyn.runtime.native import resolves_within
+
+_REACTION_SECONDS = 0.05
+
 # The functions of `signal` wrap these, and take ten times as long to convert handlers to enums.
 signal = import_module("_signal")
 
 
 class Interrupts:
-    """Inside `with`, SIGINT only sets `pending`, except during `wait`."""
+    """Inside `with`, SIGINT only sets `pending`."""
 
     def __init__(self) -> None:
         self.pending = False
-        self._waiting = False
         self._handler: Callable[[int, FrameType | None], Any] | None = None
 
     def __enter__(self) -> None:
@@ -40,14 +43,11 @@ class Interrupts:
             self._handler(signal.SIGINT, None)
 
     def wait(self, promise: Any) -> None:
-        try:
-            self._waiting = True
+        """Raising from the signal itself could leave one of the promise's locks held."""
+        while not resolves_within(promise, _REACTION_SECONDS):
             self.deliver()
-            promise.sync_wait()
-        finally:
-            self._waiting = False
+        self.deliver()
+        promise.sync_wait()
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         self.pending = True
-        if self._waiting:
-            self.deliver()

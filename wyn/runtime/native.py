@@ -1,4 +1,4 @@
-"""The two things that the runtime needs of wgpu-native and that wgpu's Python API lacks."""
+"""The few things that the runtime needs of wgpu-native and that wgpu's Python API lacks."""
 
 from __future__ import annotations
 
@@ -37,6 +37,10 @@ def finishes_soon(device: Any) -> bool:
         if ticket not in _awaited or time.perf_counter() > deadline:
             return ticket not in _awaited
         _yield()
+
+
+def resolves_within(promise: Any, seconds: float) -> bool:
+    return bool(promise._thread_event.wait(seconds))
 
 
 def tick_seconds(queue: Any) -> float:

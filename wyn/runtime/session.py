@@ -53,10 +53,11 @@ class Stored:
 class Session:
     """Anything that touches the device goes through `perform`, one thread at a time."""
 
-    def __init__(self, device: Any, portable: bool, target: Target) -> None:
+    def __init__(self, device: Any, portable: bool, target: Target, cuts_loops: bool) -> None:
         self.device = device
         self.portable = portable
         self.binding_bytes = target.binding_bytes
+        self.cuts_loops = cuts_loops
         self.lost = False
         shared = "mappable-primary-buffers" in device.features
         usage = STORAGE_USAGE + ("|MAP_READ|MAP_WRITE" if shared else "")

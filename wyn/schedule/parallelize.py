@@ -25,7 +25,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import is_table
+from wyn.mir.queries import has_loops, is_table
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import FALSE, TRUE, Atom, Var, i32
 from wyn.schedule import estimates, folds, scatters, shapes
@@ -142,7 +142,9 @@ class _Scheduler(Rewriter):
         elif policy.uses_groups:
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)
         spread: Atom = FALSE
-        if can_spread:
+        if can_spread and self._target.host_loops:
+            spread = self._fits(nest, body)
+        elif can_spread:
             # Distributed, the products in a body become tiled kernels that share their loads.
             gains = TRUE if shapes.operator_depth(body) > 1 else is_few
             spread = b.prim("and", b.prim("and", is_large, gains), self._fits(nest, body))
@@ -272,6 +274,8 @@ class _Scheduler(Rewriter):
     def _outermost_loop(self, nest: Nest, statement: Statement, loop: Loop) -> Sequence[Atom]:
         on_host = partial(self._host_loop, nest, statement, loop)
         if statement.sizes:
+            return on_host()
+        if self._target.host_loops and has_loops(loop.body):
             return on_host()
         if not has_operators(loop.body):
             return self._single_loop(nest, statement, loop, Worker.THREAD)
