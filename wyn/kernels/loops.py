@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from wyn.kernels.thread import ThreadCode
 
 _MOST_STEPS_A_TRIP = 64
-_STEPS_BETWEEN_TESTS = 8
+_STEPS_BETWEEN_TESTS = 4
 _SHORT_STEP = 40
 
 

@@ -57,7 +57,7 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
         return [plain]
     size = unrolled_size(body)
     if has_loops(body) and _only_diverges(launch):
-        return [Tiling(Layout.RUNS, (tuning.divergent_tile,), threads, is_light=True)]
+        return _divergent(launch, tuning.divergent_tile, threads)
     blocks = _blocks(launch, tuning, threads) if has_loops(body) else None
     if blocks is None:
         if has_loops(body) and size > _UNROLLED_WINDOW:
@@ -73,6 +73,16 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
     # Without vector loads a large tile is mostly loads, which take a driver long to compile.
     halved = tuple(length // 2 if length > 8 else length for length in blocks.tile)
     return [replace(blocks, aligned=True), replace(blocks, tile=halved, least=halved), plain]
+
+
+def _divergent(launch: Launch, length: int, threads: int) -> list[Tiling]:
+    """In a grid, a workgroup takes a patch, whose points tend to need about as many steps."""
+    rank = len(launch.space)
+    if length == 1 or rank == 1 or not all(write.is_plain for write in launch.writes):
+        return [Tiling(Layout.RUNS, (length,), threads, is_light=True)]
+    tile = (*[1] * (rank - 2), length, 1)
+    patches = Tiling(Layout.BLOCKS, tile, threads, tile, is_light=True)
+    return [patches, Tiling(Layout.RUNS, (1,), threads, is_light=True)]
 
 
 def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]:

@@ -17,6 +17,7 @@ class Tuning:
     line_tile: int  # points that share loads along one axis
     divergent_tile: int  # points whose `while` loops run in step, to hide latency
     longest_run: int  # neighbouring iterations of an inner operator in one trip of its loop
+    nested_run: int  # the same, where they have loops of their own, which they then share
     unroll_budget: int  # operations that one statement may be unrolled into
 
 
@@ -30,18 +31,20 @@ TUNINGS = {
         line_tile=4,
         divergent_tile=1,
         longest_run=16,
+        nested_run=2,
         unroll_budget=600,
     ),
     # A workgroup is one SIMD vector. A load costs far more if its threads' addresses differ.
     Family.CPU: Tuning(
         threads=8,
-        most_rounds=64,
+        most_rounds=256,
         enough_groups=64,
-        streaming_tile=16,
+        streaming_tile=8,
         square_tile=(16, 4),
-        line_tile=16,
+        line_tile=8,
         divergent_tile=4,
         longest_run=16,
+        nested_run=8,
         unroll_budget=10_000,
     ),
 }

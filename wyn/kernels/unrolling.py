@@ -85,7 +85,7 @@ def trip_length(frame: Frame, par: Par, lanes: int) -> int:
         return 1
     if has_loops(body):
         shares = lanes == 1 and runs_in_step(body, {par.index})
-        return frame.tuning.line_tile // 2 if shares else 1
+        return frame.tuning.nested_run if shares else 1
     size = unrolled_size(body) + 1
     if size > _LIGHT_BODY or lanes * size * QUAD > _MOST_IN_A_TRIP or not _walks_rows(par):
         return 1
