@@ -23,18 +23,22 @@ fn main_map_1(
     let rounds_1 = params_1.rounds_1;
     let t_1 = lane_1 + ((group_1 * rounds_1) * 256i);
     let t_2 = size_1 >> 2u;
-    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+    var round_1 = 0i;
+    if round_1 < rounds_1 { loop {
         let tile_1 = t_1 + (round_1 * 256i);
         if tile_1 < t_2 {
             let data_2 = data_1[tile_1];
             result_1[tile_1] = vec4(data_2.x * 2.0f, data_2.y * 2.0f, data_2.z * 2.0f, data_2.w * 2.0f);
         }
-    }
+        continuing { round_1++; break if round_1 >= rounds_1; }
+    } }
     if ((group_1 * 256i) + lane_1) < 1i {
         let t_3 = ((group_1 * 1024i) + (lane_1 * 4i)) + (t_2 * 4i);
-        for (var i_1 = t_3; i_1 < (min((t_3 + 4i), size_1)); i_1++) {
+        var i_1 = t_3;
+        if i_1 < (min((t_3 + 4i), size_1)) { loop {
             let x_1 = data_1[(i_1) >> 2u][(i_1) & 3i];
             result_1[(i_1) >> 2u][(i_1) & 3i] = x_1 * 2.0f;
-        }
+            continuing { i_1++; break if i_1 >= (min((t_3 + 4i), size_1)); }
+        } }
     }
 }

@@ -41,7 +41,8 @@ fn main_sum_chunks_1(
     let t_7 = lane_1 < 16i;
     let t_8 = lane_1 * 16i;
     let t_9 = lane_1 == 0i;
-    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+    var round_1 = 0i;
+    if round_1 < rounds_1 { loop {
         let t_10 = t_4 + round_1;
         if t_10 < t_1 {
             let t_11 = t_10 * t_3;
@@ -50,7 +51,8 @@ fn main_sum_chunks_1(
             let t_14 = t_13 >> 10u;
             var v_1 = 0.0f;
             let t_15 = lane_1 + (t_11 * 4i);
-            for (var tile_1 = 0i; tile_1 < t_14; tile_1++) {
+            var tile_1 = 0i;
+            if tile_1 < t_14 { loop {
                 let t_16 = v_1;
                 let t_17 = t_15 + (tile_1 * 256i);
                 let xs_3 = xs_1[t_17];
@@ -64,19 +66,22 @@ fn main_sum_chunks_1(
                 xs_2[t_17 * 4i + 3i] = (t_21 + t_21) + t_21;
                 let t_22 = ((t_16 + (t_18 * xs_3.x)) + (t_19 * xs_3.y)) + (t_20 * xs_3.z);
                 v_1 = t_22 + (t_21 * xs_3.w);
-            }
+                continuing { tile_1++; break if tile_1 >= t_14; }
+            } }
             let t_23 = v_1;
             let t_24 = t_14 * 1024i;
             var v_2 = t_23;
             let t_25 = (lane_1 + t_12) + t_24;
-            for (var turn_1 = 0i; turn_1 < ((((t_6 + t_13) - t_24) + 255i) >> 8u); turn_1++) {
+            var turn_1 = 0i;
+            if turn_1 < ((((t_6 + t_13) - t_24) + 255i) >> 8u) { loop {
                 let t_26 = v_2;
                 let t_27 = t_25 + (turn_1 * 256i);
                 let x_1 = xs_1[(t_27) >> 2u][(t_27) & 3i];
                 let t_28 = x_1 * x_1;
                 xs_2[t_27] = (t_28 + t_28) + t_28;
                 v_2 = t_26 + (t_28 * x_1);
-            }
+                continuing { turn_1++; break if turn_1 >= ((((t_6 + t_13) - t_24) + 255i) >> 8u); }
+            } }
             let t_29 = v_2;
             scan_grid_1[lane_1] = t_29;
             workgroupBarrier();
@@ -109,7 +114,8 @@ fn main_sum_chunks_1(
             }
             workgroupBarrier();
         }
-    }
+        continuing { round_1++; break if round_1 >= rounds_1; }
+    } }
     wyn_check_loops(params_1.two, 1u);
     wyn_report(params_1.token);
 }
@@ -128,11 +134,13 @@ fn main_sum_combine_1(
     let lane_2 = i32(wyn_lane);
     let t_34 = params_2.value_1;
     var v_5 = 0.0f;
-    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_34) + 255i) >> 8u); turn_2++) {
+    var turn_2 = 0i;
+    if turn_2 < ((((lane_2 * (-1i)) + t_34) + 255i) >> 8u) { loop {
         let t_35 = v_5;
         let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
         v_5 = t_35 + partials_3;
-    }
+        continuing { turn_2++; break if turn_2 >= ((((lane_2 * (-1i)) + t_34) + 255i) >> 8u); }
+    } }
     let t_36 = v_5;
     scan_grid_4[lane_2] = t_36;
     workgroupBarrier();

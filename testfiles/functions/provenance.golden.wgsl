@@ -42,7 +42,8 @@ fn main_reduce_chunks_1(
     let t_8 = lane_1 < 16i;
     let t_9 = lane_1 * 16i;
     let t_10 = lane_1 == 0i;
-    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+    var round_1 = 0i;
+    if round_1 < rounds_1 { loop {
         let t_11 = t_5 + round_1;
         if t_11 < t_1 {
             let t_12 = t_11 * t_3;
@@ -51,7 +52,8 @@ fn main_reduce_chunks_1(
             let t_15 = t_14 >> 10u;
             var v_1 = 0.0f;
             let t_16 = lane_1 + (t_12 * 4i);
-            for (var tile_1 = 0i; tile_1 < t_15; tile_1++) {
+            var tile_1 = 0i;
+            if tile_1 < t_15 { loop {
                 let t_17 = v_1;
                 let t_18 = t_16 + (tile_1 * 256i);
                 let samples_2 = samples_1[t_18];
@@ -62,17 +64,20 @@ fn main_reduce_chunks_1(
                 let x_4 = gain_1 * samples_3.x;
                 let t_19 = (((t_17 + (x_1 * x_1)) + (x_2 * x_2)) + (x_3 * x_3)) + (x_4 * x_4);
                 v_1 = t_19;
-            }
+                continuing { tile_1++; break if tile_1 >= t_15; }
+            } }
             let t_20 = v_1;
             let t_21 = t_15 * 1024i;
             var v_2 = t_20;
             let t_22 = (lane_1 + t_13) + t_21;
-            for (var turn_1 = 0i; turn_1 < ((((t_7 + t_14) - t_21) + 255i) >> 8u); turn_1++) {
+            var turn_1 = 0i;
+            if turn_1 < ((((t_7 + t_14) - t_21) + 255i) >> 8u) { loop {
                 let t_23 = v_2;
                 let x_5 = samples_1[((t_22 + (turn_1 * 256i)) + 1i) >> 2u][((t_22 + (turn_1 * 256i)) + 1i) & 3i];
                 let x_6 = gain_1 * x_5;
                 v_2 = t_23 + (x_6 * x_6);
-            }
+                continuing { turn_1++; break if turn_1 >= ((((t_7 + t_14) - t_21) + 255i) >> 8u); }
+            } }
             let t_24 = v_2;
             scan_grid_1[lane_1] = t_24;
             workgroupBarrier();
@@ -104,7 +109,8 @@ fn main_reduce_chunks_1(
                 partials_1[t_11] = scan_rows_3;
             }
         }
-    }
+        continuing { round_1++; break if round_1 >= rounds_1; }
+    } }
     wyn_check_loops(params_1.two, 2u);
     wyn_report(params_1.token);
 }
@@ -123,11 +129,13 @@ fn main_reduce_combine_1(
     let lane_2 = i32(wyn_lane);
     let t_29 = params_2.value_1;
     var v_5 = 0.0f;
-    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); turn_2++) {
+    var turn_2 = 0i;
+    if turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u) { loop {
         let t_30 = v_5;
         let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
         v_5 = t_30 + partials_3;
-    }
+        continuing { turn_2++; break if turn_2 >= ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); }
+    } }
     let t_31 = v_5;
     scan_grid_4[lane_2] = t_31;
     workgroupBarrier();

@@ -49,7 +49,8 @@ fn main_filter_chunks_1(
     let t_7 = lane_1 < 16i;
     let t_8 = lane_1 * 16i;
     let t_9 = lane_1 == 0i;
-    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+    var round_1 = 0i;
+    if round_1 < rounds_1 { loop {
         let t_10 = t_4 + round_1;
         if t_10 < t_1 {
             let t_11 = t_10 * t_3;
@@ -58,22 +59,26 @@ fn main_filter_chunks_1(
             let t_14 = t_13 >> 10u;
             var v_1 = 0i;
             let t_15 = lane_1 + (t_11 * 4i);
-            for (var tile_1 = 0i; tile_1 < t_14; tile_1++) {
+            var tile_1 = 0i;
+            if tile_1 < t_14 { loop {
                 let t_16 = v_1;
                 let xs_2 = xs_1[(t_15 + (tile_1 * 256i))];
                 let t_17 = (t_16 + (select(0i, 1i, (0i < xs_2.x)))) + (select(0i, 1i, (0i < xs_2.y)));
                 let t_18 = (t_17 + (select(0i, 1i, (0i < xs_2.z)))) + (select(0i, 1i, (0i < xs_2.w)));
                 v_1 = t_18;
-            }
+                continuing { tile_1++; break if tile_1 >= t_14; }
+            } }
             let t_19 = v_1;
             let t_20 = t_14 * 1024i;
             var v_2 = t_19;
             let t_21 = (lane_1 + t_12) + t_20;
-            for (var turn_1 = 0i; turn_1 < ((((t_6 + t_13) - t_20) + 255i) >> 8u); turn_1++) {
+            var turn_1 = 0i;
+            if turn_1 < ((((t_6 + t_13) - t_20) + 255i) >> 8u) { loop {
                 let t_22 = v_2;
                 let x_1 = xs_1[(t_21 + (turn_1 * 256i)) >> 2u][(t_21 + (turn_1 * 256i)) & 3i];
                 v_2 = t_22 + (select(0i, 1i, (0i < x_1)));
-            }
+                continuing { turn_1++; break if turn_1 >= ((((t_6 + t_13) - t_20) + 255i) >> 8u); }
+            } }
             let t_23 = v_2;
             scan_grid_1[lane_1] = t_23;
             workgroupBarrier();
@@ -105,7 +110,8 @@ fn main_filter_chunks_1(
                 partials_1[t_10] = scan_rows_3;
             }
         }
-    }
+        continuing { round_1++; break if round_1 >= rounds_1; }
+    } }
     wyn_check_loops(params_1.two, 1u);
     wyn_report(params_1.token);
 }
@@ -134,7 +140,8 @@ fn main_filter_combine_1(
     let t_32 = lane_2 == 0i;
     let t_33 = lane_2 >> 4u;
     let t_34 = (lane_2 & 15i) == 0i;
-    for (var tile_2 = 0i; tile_2 < ((t_28 + 255i) >> 8u); tile_2++) {
+    var tile_2 = 0i;
+    if tile_2 < ((t_28 + 255i) >> 8u) { loop {
         let t_35 = v_5;
         let t_36 = v_6;
         let t_37 = tile_2 * 256i;
@@ -151,7 +158,8 @@ fn main_filter_combine_1(
             let scan_grid_7 = scan_grid_5[t_31];
             var v_7 = scan_grid_6;
             var v_8 = scan_grid_7;
-            for (var column_2 = 1i; column_2 < (min((t_30 + t_39), 16i)); column_2++) {
+            var column_2 = 1i;
+            if column_2 < (min((t_30 + t_39), 16i)) { loop {
                 let t_41 = v_7;
                 let t_42 = v_8;
                 let t_43 = t_31 + column_2;
@@ -161,7 +169,8 @@ fn main_filter_combine_1(
                 scan_grid_5[t_43] = t_42;
                 v_7 = t_41 + scan_grid_8;
                 v_8 = t_42 + scan_grid_9;
-            }
+                continuing { column_2++; break if column_2 >= (min((t_30 + t_39), 16i)); }
+            } }
             let t_44 = v_7;
             let t_45 = v_8;
             scan_rows_4[lane_2] = t_44;
@@ -171,7 +180,8 @@ fn main_filter_combine_1(
         if t_32 {
             var v_9 = t_35;
             var v_10 = t_36;
-            for (var row_2 = 0i; row_2 < t_40; row_2++) {
+            var row_2 = 0i;
+            if row_2 < t_40 { loop {
                 let t_46 = v_9;
                 let t_47 = v_10;
                 let scan_rows_6 = scan_rows_4[row_2];
@@ -180,7 +190,8 @@ fn main_filter_combine_1(
                 scan_rows_5[row_2] = t_47;
                 v_9 = t_46 + scan_rows_6;
                 v_10 = t_47 + scan_rows_7;
-            }
+                continuing { row_2++; break if row_2 >= t_40; }
+            } }
             let t_48 = v_9;
             let t_49 = v_10;
             scan_rows_4[16i] = t_48;
@@ -197,7 +208,8 @@ fn main_filter_combine_1(
         }
         v_5 = scan_rows_8;
         v_6 = scan_rows_9;
-    }
+        continuing { tile_2++; break if tile_2 >= ((t_28 + 255i) >> 8u); }
+    } }
     let t_51 = v_5;
     workgroupBarrier();
     if t_32 {
@@ -237,7 +249,8 @@ fn main_filter_1(
     let t_62 = min(t_61, 15i);
     let t_63 = (lane_3 & 15i) == 0i;
     let t_64 = lane_3 * (-16i);
-    for (var round_2 = 0i; round_2 < rounds_2; round_2++) {
+    var round_2 = 0i;
+    if round_2 < rounds_2 { loop {
         let t_65 = t_55 + round_2;
         if t_65 < t_52 {
             let t_66 = t_65 * t_54;
@@ -257,7 +270,8 @@ fn main_filter_1(
             let t_71 = t_70 >> 12u;
             var v_12 = 0i;
             let t_72 = t_57 + (t_66 * 4i);
-            for (var tile_3 = 0i; tile_3 < t_71; tile_3++) {
+            var tile_3 = 0i;
+            if tile_3 < t_71 { loop {
                 let t_73 = v_12;
                 let t_74 = t_72 + (tile_3 * 1024i);
                 let xs_4 = xs_3[t_74];
@@ -393,14 +407,16 @@ fn main_filter_1(
                     result_1[t_67 + t_128] = xs_7.w;
                 }
                 v_12 = scan_rows_13;
-            }
+                continuing { tile_3++; break if tile_3 >= t_71; }
+            } }
             let t_129 = v_12;
             let t_130 = t_71 * 4096i;
             let t_131 = t_70 - t_130;
             var v_15 = t_129;
             let t_132 = t_57 + t_130;
             let t_133 = t_70 - 1i;
-            for (var tile_4 = 0i; tile_4 < ((t_131 + 1023i) >> 10u); tile_4++) {
+            var tile_4 = 0i;
+            if tile_4 < ((t_131 + 1023i) >> 10u) { loop {
                 let t_134 = v_15;
                 let t_135 = tile_4 * 1024i;
                 let t_136 = t_132 + t_135;
@@ -434,25 +450,29 @@ fn main_filter_1(
                 if lane_3 < t_153 {
                     let scan_grid_15 = scan_grid_11[t_59];
                     var v_16 = scan_grid_15;
-                    for (var column_4 = 1i; column_4 < (min((t_64 + t_152), 16i)); column_4++) {
+                    var column_4 = 1i;
+                    if column_4 < (min((t_64 + t_152), 16i)) { loop {
                         let t_154 = v_16;
                         let t_155 = t_59 + column_4;
                         let scan_grid_16 = scan_grid_11[t_155];
                         scan_grid_11[t_155] = t_154;
                         v_16 = t_154 + scan_grid_16;
-                    }
+                        continuing { column_4++; break if column_4 >= (min((t_64 + t_152), 16i)); }
+                    } }
                     let t_156 = v_16;
                     scan_rows_11[lane_3] = t_156;
                 }
                 workgroupBarrier();
                 if t_60 {
                     var v_17 = t_134;
-                    for (var row_4 = 0i; row_4 < t_153; row_4++) {
+                    var row_4 = 0i;
+                    if row_4 < t_153 { loop {
                         let t_157 = v_17;
                         let scan_rows_15 = scan_rows_11[row_4];
                         scan_rows_11[row_4] = t_157;
                         v_17 = t_157 + scan_rows_15;
-                    }
+                        continuing { row_4++; break if row_4 >= t_153; }
+                    } }
                     let t_158 = v_17;
                     scan_rows_11[16i] = t_158;
                 }
@@ -485,9 +505,11 @@ fn main_filter_1(
                     }
                 }
                 v_15 = scan_rows_16;
-            }
+                continuing { tile_4++; break if tile_4 >= ((t_131 + 1023i) >> 10u); }
+            } }
         }
-    }
+        continuing { round_2++; break if round_2 >= rounds_2; }
+    } }
     wyn_check_loops(params_3.two, 1u);
     wyn_report(params_3.token);
 }
@@ -508,19 +530,23 @@ fn main_map_1(
     let rounds_3 = params_4.rounds_1;
     let t_163 = lane_4 + ((group_3 * rounds_3) * 256i);
     let t_164 = kept_1 >> 2u;
-    for (var round_3 = 0i; round_3 < rounds_3; round_3++) {
+    var round_3 = 0i;
+    if round_3 < rounds_3 { loop {
         let tile_5 = t_163 + (round_3 * 256i);
         if tile_5 < t_164 {
             let array_2 = array_1[tile_5];
             result_2[tile_5] = vec4(array_2.x * array_2.x, array_2.y * array_2.y, array_2.z * array_2.z, array_2.w * array_2.w);
         }
-    }
+        continuing { round_3++; break if round_3 >= rounds_3; }
+    } }
     if ((group_3 * 256i) + lane_4) < 1i {
         let t_165 = ((group_3 * 1024i) + (lane_4 * 4i)) + (t_164 * 4i);
-        for (var i_6 = t_165; i_6 < (min((t_165 + 4i), kept_1)); i_6++) {
+        var i_6 = t_165;
+        if i_6 < (min((t_165 + 4i), kept_1)) { loop {
             let x_6 = array_1[(i_6) >> 2u][(i_6) & 3i];
             result_2[(i_6) >> 2u][(i_6) & 3i] = x_6 * x_6;
-        }
+            continuing { i_6++; break if i_6 >= (min((t_165 + 4i), kept_1)); }
+        } }
     }
 }
 

@@ -41,7 +41,8 @@ fn main_reduce_chunks_1(
     let t_7 = lane_1 < 16i;
     let t_8 = lane_1 * 16i;
     let t_9 = lane_1 == 0i;
-    for (var round_1 = 0i; round_1 < rounds_1; round_1++) {
+    var round_1 = 0i;
+    if round_1 < rounds_1 { loop {
         let t_10 = t_4 + round_1;
         if t_10 < t_1 {
             let t_11 = t_10 * t_3;
@@ -50,25 +51,29 @@ fn main_reduce_chunks_1(
             let t_14 = t_13 >> 10u;
             var v_1 = 0.0f;
             let t_15 = lane_1 + (t_11 * 4i);
-            for (var tile_1 = 0i; tile_1 < t_14; tile_1++) {
+            var tile_1 = 0i;
+            if tile_1 < t_14 { loop {
                 let t_16 = v_1;
                 let t_17 = t_15 + (tile_1 * 256i);
                 let xs_2 = xs_1[t_17];
                 let ys_2 = ys_1[t_17];
                 let t_18 = ((t_16 + (xs_2.x * ys_2.x)) + (xs_2.y * ys_2.y)) + (xs_2.z * ys_2.z);
                 v_1 = t_18 + (xs_2.w * ys_2.w);
-            }
+                continuing { tile_1++; break if tile_1 >= t_14; }
+            } }
             let t_19 = v_1;
             let t_20 = t_14 * 1024i;
             var v_2 = t_19;
             let t_21 = (lane_1 + t_12) + t_20;
-            for (var turn_1 = 0i; turn_1 < ((((t_6 + t_13) - t_20) + 255i) >> 8u); turn_1++) {
+            var turn_1 = 0i;
+            if turn_1 < ((((t_6 + t_13) - t_20) + 255i) >> 8u) { loop {
                 let t_22 = v_2;
                 let t_23 = t_21 + (turn_1 * 256i);
                 let xs_3 = xs_1[(t_23) >> 2u][(t_23) & 3i];
                 let ys_3 = ys_1[(t_23) >> 2u][(t_23) & 3i];
                 v_2 = t_22 + (xs_3 * ys_3);
-            }
+                continuing { turn_1++; break if turn_1 >= ((((t_6 + t_13) - t_20) + 255i) >> 8u); }
+            } }
             let t_24 = v_2;
             scan_grid_1[lane_1] = t_24;
             workgroupBarrier();
@@ -100,7 +105,8 @@ fn main_reduce_chunks_1(
                 partials_1[t_10] = scan_rows_3;
             }
         }
-    }
+        continuing { round_1++; break if round_1 >= rounds_1; }
+    } }
     wyn_check_loops(params_1.two, 2u);
     wyn_report(params_1.token);
 }
@@ -119,11 +125,13 @@ fn main_reduce_combine_1(
     let lane_2 = i32(wyn_lane);
     let t_29 = params_2.value_1;
     var v_5 = 0.0f;
-    for (var turn_2 = 0i; turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); turn_2++) {
+    var turn_2 = 0i;
+    if turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u) { loop {
         let t_30 = v_5;
         let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
         v_5 = t_30 + partials_3;
-    }
+        continuing { turn_2++; break if turn_2 >= ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); }
+    } }
     let t_31 = v_5;
     scan_grid_4[lane_2] = t_31;
     workgroupBarrier();

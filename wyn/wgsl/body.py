@@ -182,12 +182,7 @@ class BodyWriter:
             case ir.Branch():
                 self._branch(effect)
             case ir.For():
-                name = self._texts[effect.counter] = self._names.fresh(effect.counter.name or "i")
-                start, stop = self.bare(args[0]), self.operand(args[1])
-                self._block(
-                    f"for (var {name} = {start}; {name} < {stop}; {name}++) {{", effect.body
-                )
-                self.line("}")
+                self._counted(effect)
             case ir.Repeat():
                 self._block("loop {", effect.body)
                 self.line("}")
@@ -202,6 +197,19 @@ class BodyWriter:
                 self.line(f"wyn_report({self._params}.token);")
             case _:
                 raise InternalError(f"cannot print {type(effect).__name__}")
+
+    def _counted(self, loop: ir.For) -> None:
+        name = self._texts[loop.counter] = self._names.fresh(loop.counter.name or "i")
+        start, stop = self.bare(loop.args[0]), self.operand(loop.args[1])
+        if all(isinstance(bound, Const) for bound in loop.args):
+            self._block(f"for (var {name} = {start}; {name} < {stop}; {name}++) {{", loop.body)
+            self.line("}")
+            return
+        # With its test at the top, lavapipe runs a loop's body once more with every thread masked.
+        self.line(f"var {name} = {start};")
+        self._block(f"if {name} < {stop} {{ loop {{", loop.body)
+        self.line(f"{_INDENT}continuing {{ {name}++; break if {name} >= {stop}; }}")
+        self.line("} }")
 
     def _branch(self, branch: ir.Branch) -> None:
         (condition,) = branch.args
