@@ -21,7 +21,7 @@ class BackEnd:
     """Collects the entries of one program, which share a shader."""
 
     def __init__(self, target: Target, links: Sequence[Source]) -> None:
-        self._target, self._module = target, Module(links)
+        self._target, self._module = target, Module(links, pairs_words=target.pairs_words)
         self._plans: dict[str, dict[str, Any]] = {}
 
     def add(self, name: str, function: Function, signature: Signature) -> list[tuple[str, Launch]]:

@@ -20,4 +20,5 @@ class Target:
     family: Family = Family.GPU
     storage_buffers: int = 8
     binding_bytes: int = 128 << 20
+    pairs_words: bool = False  # move vectors as native 64-bit integers
     host_loops: bool = False  # run every loop around operators on the host, however short its step

@@ -35,7 +35,7 @@ PORTABLE_LIMITS = {
     "min-uniform-buffer-offset-alignment": 256,
 }
 _MAX_BINDING_BYTES = (2 << 30) - 256  # Byte offsets must fit a signed word.
-_OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "timestamp-query"}
+_OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "shader-int64", "timestamp-query"}
 _FASTEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _ADVICE = "install your GPU's driver, or a software one (Debian: apt install mesa-vulkan-drivers)"
 
@@ -100,6 +100,7 @@ def target_of(adapter: Any, portable: bool, family: Family | None) -> Target:
         family=family,
         storage_buffers=limits["max-storage-buffers-per-shader-stage"],
         binding_bytes=min(largest, _MAX_BINDING_BYTES) // 16 * 16,
+        pairs_words=family is Family.CPU and not portable and "shader-int64" in adapter.features,
     )
 
 

@@ -62,7 +62,10 @@ def read_code(plan_path: Path) -> tuple[Code, dict[str, Signature]]:
 
 def _check_tables(entry: dict[str, Any]) -> None:
     """Look at each part of an entry that `translate` does not."""
-    if not set(entry["features"]) <= {"f16", "f64"} or not 0 <= entry["state_words"] < 1 << 24:
+    if (
+        not set(entry["features"]) <= {"f16", "f64", "int64"}
+        or not 0 <= entry["state_words"] < 1 << 24
+    ):
         raise ValueError("an entry's features or state size are unknown")
     for check in entry["checks"]:
         if check["kind"] not in ("run", "device", "scratch") or type(check["message"]) is not str:

@@ -47,8 +47,10 @@ class ScalarBuffer(Array):
         return scalars.from_storage(self.support, self.scalar, self._element(address))
 
     def store(self, address: str, value: str) -> list[str]:
-        stored = scalars.to_storage(self.support, self.scalar, value)
-        return [f"{self._element(address)} = {stored};"]
+        return [f"{self._element(address)} = {self._stored(value)};"]
+
+    def _stored(self, value: str) -> str:
+        return scalars.to_storage(self.support, self.scalar, value)
 
     def _element(self, address: str) -> str:
         return f"{self.name}[{address}]"
@@ -69,8 +71,34 @@ class VectorBuffer(ScalarBuffer):
         return scalars.from_storage(self.support, self.scalar, f"{quad}.{COMPONENTS[position]}")
 
     def store_quad(self, quarter: str, values: Sequence[str]) -> list[str]:
-        parts = ", ".join(scalars.to_storage(self.support, self.scalar, value) for value in values)
-        return [f"{self.name}[{quarter}] = vec4({parts});"]
+        quad = f"vec4({', '.join(map(self._stored, values))})"
+        return [f"{self.name}[{quarter}] = {self._packed(quad)};"]
+
+    def _packed(self, quad: str) -> str:
+        return quad
+
+
+class PairedBuffer(VectorBuffer):
+    """Bound as an array of `vec2<u64>`. A software adapter pays for each component moved."""
+
+    __slots__ = ()
+
+    def _element(self, address: str) -> str:
+        return f"{self.load_quad(f'({address}) >> 2u')}[({address}) & 3i]"
+
+    def store(self, address: str, value: str) -> list[str]:
+        quad, stored = f"{self.name}[({address}) >> 2u]", self._stored(value)
+        replace = self.support.use("wyn_with_word")
+        return [f"{quad} = {replace}({quad}, ({address}) & 3i, bitcast<u32>({stored}));"]
+
+    def load_quad(self, quarter: str) -> str:
+        element = scalars.storage_type(self.support, self.scalar)
+        return (
+            f"bitcast<vec4<{element}>>({self.support.use('wyn_unpaired')}({self.name}[{quarter}]))"
+        )
+
+    def _packed(self, quad: str) -> str:
+        return f"{self.support.use('wyn_paired')}(bitcast<vec4<u32>>({quad}))"
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from wyn.source import Source
 from wyn.wgsl import faults, scalars
 from wyn.wgsl.bindings import Binding
 from wyn.wgsl.body import BodyWriter
-from wyn.wgsl.memory import Array, ScalarBuffer, VectorBuffer, Words
+from wyn.wgsl.memory import Array, PairedBuffer, ScalarBuffer, VectorBuffer, Words
 from wyn.wgsl.names import Names
 from wyn.wgsl.support import Support
 
@@ -39,7 +39,8 @@ class EntryPoint:
 
 
 class Module:
-    def __init__(self, links: Sequence[Source]) -> None:
+    def __init__(self, links: Sequence[Source], *, pairs_words: bool) -> None:
+        self._pairs_words = pairs_words
         self.support = Support()
         self.needs_faults = False
         self._linked = [_COMMENT.sub("", link.text) for link in links]
@@ -160,11 +161,13 @@ class Module:
                 arrays[memory] = Words(self.support, name, memory.scalar, base, binding.is_atomic)
         else:
             element = scalars.storage_type(self.support, first.scalar)
-            is_vectorized = usage.is_vectorized(first)
-            element = f"vec4<{element}>" if is_vectorized else element
-            arrays[first] = (VectorBuffer if is_vectorized else ScalarBuffer)(
-                self.support, name, first.scalar
-            )
+            kind = ScalarBuffer
+            if usage.is_vectorized(first) and self._pairs_words:
+                kind, element = PairedBuffer, "vec2<u64>"
+                self.support.features.add("int64")
+            elif usage.is_vectorized(first):
+                kind, element = VectorBuffer, f"vec4<{element}>"
+            arrays[first] = kind(self.support, name, first.scalar)
         access = "read_write" if binding.is_writable else "read"
         return f"var<storage, {access}> {name}: array<{element}>;"
 

@@ -164,3 +164,16 @@ fn wyn_mod_i64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
 fn wyn_pow_i64(a: vec2<u32>, n: vec2<u32>) -> vec2<u32> {
     return wyn_pow_u64(a, n & ~wyn_sign_mask_i64(n));
 }
+
+// Four words as two native integers, for the adapters that load those in half the time.
+fn wyn_paired(words: vec4<u32>) -> vec2<u64> {
+    return vec2<u64>(words.xz) | (vec2<u64>(words.yw) << vec2(32u));
+}
+
+fn wyn_unpaired(pairs: vec2<u64>) -> vec4<u32> {
+    return vec4(u32(pairs.x), u32(pairs.x >> 32u), u32(pairs.y), u32(pairs.y >> 32u));
+}
+
+fn wyn_with_word(pairs: vec2<u64>, place: i32, word: u32) -> vec2<u64> {
+    return wyn_paired(select(wyn_unpaired(pairs), vec4(word), vec4(0i, 1i, 2i, 3i) == vec4(place)));
+}
