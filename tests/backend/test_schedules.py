@@ -172,3 +172,15 @@ def test_a_loop_that_the_driver_cuts_runs_again_on_the_host(build, body, monkeyp
     monkeypatch.setattr(Executable, "call", cut_once)
     np.testing.assert_array_equal(entry(rows), wyn.compile(source, "interp").main(rows))
     assert max(kernel.dispatches for kernel in entry.profile(rows)) == 50
+
+
+@pytest.mark.parametrize("term", ["x * y + y * 0.0", "x * y + (y - y)", "y * 0.0", "y * f32.inf"])
+def test_a_tiled_sum_keeps_its_nans(build, rng, term):
+    source = f"""
+        entry main<[k]>(a: [][k]f32, b: [k][]f32) [][]f32 =
+          map(|r| map(|c| sum(map2(|x, y| {term}, r, c)) + r[0], transpose(b)), a)
+    """
+    a, b = rng.random((32, 8), np.float32), rng.random((8, 32), np.float32)
+    b[3, 5], b[2, 9] = np.inf, 0
+    expected = wyn.compile(source, "interp").main(a, b)
+    np.testing.assert_allclose(build(source).main(a, b), expected, rtol=1e-5)

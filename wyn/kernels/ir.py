@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -160,6 +161,16 @@ class Pack(Temp):
     """A vector of its four arguments."""
 
     __slots__ = ()
+
+
+class AddProducts(Temp):
+    """A vector of `f32`s plus some products, each of the given factors: scalars or vectors."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, total: Operand, terms: Sequence[Sequence[Operand]]) -> None:
+        super().__init__(total.scalar, total, *[factor for term in terms for factor in term])
+        self.terms = terms
 
 
 class Component(Temp):

@@ -41,6 +41,8 @@ def join(terms: Terms, offset: int) -> Value:
 
 
 def add(a: Value, b: Value) -> Value:
+    if isinstance(a, Const) and isinstance(b, Const):
+        return i32(a.value + b.value)
     (left, first), (right, second) = split(a), split(b)
     if not (left and right):
         return join(left or right, first + second)
@@ -57,6 +59,8 @@ def shift(value: Value, by: int) -> Value:
 
 
 def scale(value: Value, by: int) -> Value:
+    if isinstance(value, Const):
+        return i32(value.value * by)
     terms, offset = split(value)
     scaled = [(temp, product) for temp, c in terms if (product := _wrapped(c * by))]
     return join(tuple(scaled), offset * by)

@@ -66,6 +66,8 @@ def _quad_of(memory: Memory, address: Value) -> tuple[Value, int] | None:
     """The aligned group of four that holds an address, and the place in it, if that is evident."""
     if memory.space is not Space.BUFFER or memory.scalar.words != 1 or memory.is_atomic:
         return None
+    if isinstance(address, Const):
+        return i32(address.value // QUAD), address.value % QUAD
     terms, offset = linear.split(address)
     if linear.common_factor(terms) % QUAD:
         return None

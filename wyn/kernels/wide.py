@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import TypeAlias
 
 from wyn.kernels import ir, linear, views
@@ -15,8 +16,10 @@ from wyn.kernels.code import Code
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.views import QUAD, View
-from wyn.mir.nodes import Index, Op, Par, Prim, Reduce
+from wyn.mir.folding import prim_of
+from wyn.mir.nodes import Block, Index, Op, Par, Prim, Reduce
 from wyn.mir.queries import component_prims
+from wyn.mir.sizes import needed_for
 from wyn.mir.values import ONE, Atom, Const
 from wyn.scalars import F32, I32
 
@@ -45,7 +48,8 @@ class Ramp:
     step: Value
 
 
-Wide: TypeAlias = Value | Vector | Each | Ramp
+_Varying: TypeAlias = Vector | Each | Ramp
+Wide: TypeAlias = Value | _Varying
 """A plain value is the same in all four lanes."""
 
 
@@ -77,6 +81,12 @@ class WideSum:
             {var: _gathered([lane.values[var] for lane in quad]) for var in scalars}
             for quad in self._quads
         ]
+        self._factors = [_factors(result, par.body) for result in par.body.results]
+        needed = needed_for(par.body.statements, [a for own in self._factors for a in own])
+        self._steps = [
+            (s.op, s.op.indices if isinstance(s.op, Index) else s.op.operands(), s.results[0])
+            for s in needed
+        ]
 
     def start(self) -> list[Value]:
         outputs = [output for output in self._par.outputs if isinstance(output, Reduce)]
@@ -96,24 +106,28 @@ class WideSum:
         for own in [[self._terms(env, index, shared) for index in indices] for env in self._envs]:
             for terms in zip(*own, strict=True):
                 total = code.operand(next(totals))
-                for term in terms:
-                    total = code.vector("add", total, term)
+                for start in range(0, length, QUAD):
+                    total = code.here(ir.AddProducts(total, terms[start : start + QUAD]))
                 state.append(total)
         return state
 
     def _terms(
         self, env: dict[Atom, Wide], index: Value, shared: dict[object, Wide]
-    ) -> list[ir.Operand]:
-        body = self._par.body
+    ) -> list[list[ir.Operand]]:
+        """The factors of what one index adds to each sum."""
         env[self._par.index] = index
-        for statement in body.statements:
-            op, (result,) = statement.op, statement.results
-            operands = op.indices if isinstance(op, Index) else op.operands()
+        for op, operands, result in self._steps:
             args = tuple([a if isinstance(a, Const) else env[a] for a in operands])
             if (value := shared.get((result, args))) is None:
                 value = shared[result, args] = self._compute(op, args, result)
             env[result] = value
-        return [self._operand(a if isinstance(a, Const) else env[a]) for a in body.results]
+        terms = []
+        for term, atoms in zip(self._par.body.results, self._factors, strict=True):
+            factors = [a if isinstance(a, Const) else env[a] for a in atoms]
+            if len(factors) == 2 and any(isinstance(factor, Const) for factor in factors):
+                factors = [self._compute(Prim("mul", tuple(atoms)), factors, term)]
+            terms.append(list(map(self._operand, factors)))
+        return terms
 
     def totals(self, state: Sequence[Value]) -> list[list[Value]]:
         """Each lane's sums."""
@@ -130,10 +144,10 @@ class WideSum:
         if isinstance(op, Index):
             return self._load(self._views[op.array], args)
         assert isinstance(op, Prim)
-        plain = [arg for arg in args if not isinstance(arg, Vector | Each | Ramp)]
+        plain = [arg for arg in args if not isinstance(arg, _Varying)]
         if len(plain) == len(args):
             return code.apply(op, plain, result.scalar)
-        if op.name in _ARITHMETIC and result.scalar is F32:
+        if op.name in _ARITHMETIC and result.scalar is F32 and not _needs_care(op.name, args):
             return Vector(code.vector(op.name, *map(self._operand, args)))
         columns = zip(*map(self._lanes, args), strict=True)
         values = [code.apply(op, column, result.scalar) for column in columns]
@@ -142,7 +156,7 @@ class WideSum:
     def _load(self, view: View, indices: Sequence[Wide]) -> Wide:
         code, memory = self._code, view.memory
         firsts = [i.first if isinstance(i, Ramp) else i for i in indices]
-        plain = [index for index in firsts if not isinstance(index, Vector | Each | Ramp)]
+        plain = [index for index in firsts if not isinstance(index, _Varying)]
         ramps = [index for index in indices if isinstance(index, Ramp)]
         if len(plain) == len(indices):
             address = views.address_of(code, view, plain)
@@ -151,6 +165,10 @@ class WideSum:
             is_run = ramps == [indices[-1]] and ramps[0].step is view.stride is ONE
             if is_run and memory.scalar is F32 and (quad := views.load_quad(code, memory, address)):
                 return Vector(quad)
+            second = views.address_of(code, view, [_second(index) for index in indices])
+            if isinstance(step := code.sub(second, address), Const):
+                spaced = [linear.shift(address, k * step.value) for k in range(QUAD)]
+                return Each(tuple([views.load(code, memory, each) for each in spaced]))
         columns = zip(*map(self._lanes, indices), strict=True)
         addresses = [views.address_of(code, view, column) for column in columns]
         return Each(tuple([views.load(code, memory, address) for address in addresses]))
@@ -181,6 +199,23 @@ class WideSum:
         code, operands = self._code, tuple(map(self._code.operand, values))
         key = ("pack", operands)
         return code.recall(key) or code.remember(key, code.hoisted(ir.Pack(F32, *operands)))
+
+
+def _factors(term: Atom, body: Block) -> Sequence[Atom]:
+    prim = prim_of(term)
+    return [term] if prim is None or prim.name != "mul" or term in body.free else prim.args
+
+
+def _needs_care(name: str, args: Sequence[Wide]) -> bool:
+    """Whether a driver might simplify a NaN away. The code that prevents that is for scalars."""
+    if name == "sub":
+        return args[0] == args[1]
+    return name == "mul" and any(isinstance(a, Const) and abs(a.value) in (0, inf) for a in args)
+
+
+def _second(index: Wide) -> Value:
+    assert not isinstance(index, Vector | Each)
+    return linear.add(index.first, index.step) if isinstance(index, Ramp) else index
 
 
 def _gathered(values: Sequence[Value]) -> Wide:

@@ -105,6 +105,9 @@ class BodyWriter:
                 return self._arrays[temp.memory].load_quad(self.operand(temp.args[0]))
             case ir.Pack():
                 return f"vec4({', '.join(args)})"
+            case ir.AddProducts():
+                products = [" * ".join(map(self.operand, term)) for term in temp.terms]
+                return " + ".join([self.operand(temp.args[0]), *products])
             case ir.ReadVariable():
                 temp.name = temp.name or temp.variable.name
                 return self._texts[temp.variable]
