@@ -6,13 +6,13 @@ can be inverted then give one map, which gathers. Only the others give a scatter
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from wyn.autodiff.arrays import LABEL, addition, all_of, tabulate, when, within
 from wyn.autodiff.contributions import Bindings, Contribution
-from wyn.autodiff.inversion import Equal, Shift, Step, gather
+from wyn.autodiff.inversion import Equal, Shift, Step, Wrap, gather
 from wyn.autodiff.points import points_of
 from wyn.autodiff.splitting import invertible_pieces
 from wyn.autodiff.views import read
@@ -116,12 +116,31 @@ def _sum(
     if len(arrays) == 1 and not gathered:
         return b.reshape(arrays[0], shape)
 
+    gatherers = [_gatherer(b, shape, contribution, steps) for contribution, steps in gathered]
+
     def element(at: Atoms) -> Atom:
         terms = [read(b, array, *at) for array in arrays]
-        terms += [gather(b, contribution, steps, at) for contribution, steps in gathered]
-        return reduce(b.add, terms)
+        return reduce(b.add, [*terms, *(gatherer(at) for gatherer in gatherers)])
 
     return tabulate(b, shape, element)
+
+
+def _gatherer(
+    b: Builder, shape: Shape, contribution: Contribution, steps: list[Step]
+) -> Callable[[Atoms], Atom]:
+    """What it adds at a position. Those past a modulus get nothing, and search no laps."""
+    reached, dependence = list(shape), contribution.dependence()
+    for step in steps:
+        if isinstance(step, Wrap) and not dependence.of([step.modulus]):
+            (modulus,) = contribution.evaluate(b, {}, [step.modulus])
+            if modulus not in (shape[step.dim], step.line.axis.size):
+                period, size = b.prim("abs", modulus), shape[step.dim]
+                reached[step.dim] = b.size(b.select(b.prim("in_range", period, size), period, size))
+    directly = partial(gather, b, contribution, steps)
+    if tuple(reached) == shape:
+        return directly
+    part = tabulate(b, tuple(reached), directly)
+    return lambda at: when(b, within(b, at, part.shape), part.scalar, lambda: read(b, part, *at))
 
 
 def _add_in_place(
