@@ -49,7 +49,8 @@ class Executable:
         self.session = session
         self.function = translate(entry, signature).function
         self.checks: list[dict[str, Any]] = entry["checks"]
-        self.has_scratch = any(check["kind"] == "scratch" for check in self.checks)
+        curable = ("scratch", "device") if session.cuts_loops else ("scratch",)
+        self.may_run_again = any(check["kind"] in curable for check in self.checks)
         self.state_bytes = -(-4 * int(entry["state_words"]) // 16) * 16
         self.parameters = [
             (f"`{name}`", leaf.scalar)
@@ -270,8 +271,8 @@ class Run:
 
     def _leave_on_device(self, arrays: Sequence[Contents]) -> list[Any]:
         session = self.session
-        if self._unchecked and (self.executable.has_scratch or session.cuts_loops):
-            self._wait()  # The call may have to run again.
+        if self._unchecked and self.executable.may_run_again:
+            self._wait()
         checks = self.executable.checks if self._unchecked else ()
         outcome = session.faults.end_call(checks, self._sources)
         for block, _, _ in arrays:
