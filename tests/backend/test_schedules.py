@@ -184,3 +184,12 @@ def test_a_tiled_sum_keeps_its_nans(build, rng, term):
     b[3, 5], b[2, 9] = np.inf, 0
     expected = wyn.compile(source, "interp").main(a, b)
     np.testing.assert_allclose(build(source).main(a, b), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("key", [-1, 2, 3])
+@pytest.mark.parametrize("operator", ["(+)", "max", "|a, b| a + b + a * b"])
+def test_a_constant_key_may_be_out_of_range(build, key, operator):
+    source = f"""entry main(xs: []i32) []i32 =
+        reduce_by_index([0, 0, 0], {operator}, 0, map(|_| {key}, xs), xs)"""
+    xs = np.arange(50)
+    np.testing.assert_array_equal(build(source).main(xs), wyn.compile(source, "interp").main(xs))

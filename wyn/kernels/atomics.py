@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from wyn.kernels import ir
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
-from wyn.kernels.views import View
+from wyn.kernels.views import View, location
 from wyn.mir.nodes import Operator
 from wyn.mir.queries import component_prims, needed_with_checks
 from wyn.scalars import BOOL, I32, U32
@@ -31,7 +31,7 @@ def combine_component(
     code, memory = thread.code, place.memory
     memory.is_atomic = True
     memory.stores += 1
-    address = code.operand(place.offset)
+    address = location(code, memory, place.offset)
     names: Sequence[str] = component_prims(operator) or ()
     if names and names[position] in _NATIVE.get(memory.scalar, ()):
         code.emit(ir.AtomicUpdate(memory, names[position], address, code.operand(value)))

@@ -278,8 +278,9 @@ class _Maker:
             combine_component(self.thread, lane, write.operator, 0, place, lane.value(write.value))
         elif write.displaced is not None:
             place.memory.is_atomic = True
-            operands = map(code.operand, (place.offset, lane.value(write.value)))
-            old = code.here(ir.Exchange(place.memory, *operands))
+            address = views.location(code, place.memory, place.offset)
+            value = code.operand(lane.value(write.value))
+            old = code.here(ir.Exchange(place.memory, address, value))
             keeper = self._place(Write(*write.displaced, write.value), lane)
             self.thread.put_all([(keeper, old)])
         else:

@@ -75,18 +75,15 @@ def _quad_of(memory: Memory, address: Value) -> tuple[Value, int] | None:
 
 
 def load(code: Code, memory: Memory, address: Value) -> Value:
-    if isinstance(address, Const) and memory.space is not Space.BUFFER:
-        # Validators refuse a constant index out of range. A check has failed if it is reached.
+    if memory.data and isinstance(address, Const):
         position: int = min(max(address.value, 0), memory.length - 1)
-        if memory.data:
-            return memory.data[position]
-        address = i32(position)
+        return memory.data[position]
     key = (memory, address, _version(code, memory))
     if (known := code.recall(key)) is not None:
         return known
     quad = _quad_of(memory, address)
     if quad is None:
-        return code.remember(key, _placed(code, ir.Load(memory, _location(code, address))))
+        return code.remember(key, _placed(code, ir.Load(memory, location(code, memory, address))))
     whole = _load_quad(code, memory, quad[0])
     return code.remember(key, code.hoisted(ir.Component(memory.scalar, whole, quad[1])))
 
@@ -109,19 +106,23 @@ def load_quad(code: Code, memory: Memory, address: Value) -> ir.Temp | None:
 def _load_quad(code: Code, memory: Memory, quarter: Value) -> ir.Temp:
     key = ("quad", memory, quarter, _version(code, memory))
     return code.recall(key) or code.remember(
-        key, _placed(code, ir.LoadQuad(memory, _location(code, quarter)))
+        key, _placed(code, ir.LoadQuad(memory, location(code, memory, quarter)))
     )
 
 
-def _location(code: Code, address: Value) -> ir.Operand:
-    return ZERO if isinstance(address, Const) and address.value < 0 else code.operand(address)
+def location(code: Code, memory: Memory, address: Value) -> ir.Operand:
+    """Validators refuse a constant index out of range, even behind the test that avoids it."""
+    if not isinstance(address, Const):
+        return code.operand(address)
+    is_past = 0 < memory.length <= address.value
+    return i32(memory.length - 1 if is_past else max(address.value, 0))
 
 
 def store(code: Code, memory: Memory, address: Value, value: Value) -> None:
     memory.stores += 1
     if isinstance(address, Const) and memory.length and address.value >= memory.length:
         return  # only after a failed check
-    code.emit(ir.Store(memory, _location(code, address), code.operand(value)))
+    code.emit(ir.Store(memory, location(code, memory, address), code.operand(value)))
 
 
 def store_all(code: Code, puts: Sequence[Put]) -> None:
@@ -137,7 +138,7 @@ def store_all(code: Code, puts: Sequence[Put]) -> None:
         if len(members) == QUAD:
             memory.stores += 1
             values = [code.operand(members[place].value) for place in range(QUAD)]
-            code.emit(ir.Store(memory, _location(code, address), *values))
+            code.emit(ir.Store(memory, location(code, memory, address), *values))
         else:
             for put in members.values():
                 store(code, *put)
