@@ -48,19 +48,20 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
         return [Tiling(Layout.RUNS, (1,), _group_width(launch))]
     if not launch.space:
         return [Tiling(Layout.RUNS, (1,), 1)]
-    threads = tuning.threads if not has_loops(body) else min(tuning.threads, 64)
-    plain = Tiling(Layout.RUNS, (1,), threads, is_light=not has_loops(body))
+    is_looping = has_loops(body)
+    threads = tuning.threads if not is_looping else min(tuning.threads, 64)
+    plain = Tiling(Layout.RUNS, (1,), threads, is_light=not is_looping)
     points = static_size(launch.space)
     if makes_arrays(body) or any(write.value.shape for write in launch.writes):
         return [plain]
     if launch.is_minor or (points is not None and points <= 64):
         return [plain]
     size = unrolled_size(body)
-    if has_loops(body) and _only_diverges(launch):
+    if is_looping and _only_diverges(launch):
         return _divergent(launch, tuning.divergent_tile, threads)
-    blocks = _blocks(launch, tuning, threads) if has_loops(body) else None
+    blocks = _blocks(launch, tuning, threads) if is_looping else None
     if blocks is None:
-        if has_loops(body) and size > _UNROLLED_WINDOW:
+        if is_looping and size > _UNROLLED_WINDOW:
             return [plain]
         length = tuning.streaming_tile if size <= _LIGHT else QUAD if size <= _MODERATE else 1
         if not all(write.is_plain for write in launch.writes):

@@ -17,8 +17,9 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.values import Atom, Const, Var
+from wyn.mir.values import Atom, Const, Var, static_size
 
+_SMALL_ARRAY = 64
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
 
 
@@ -42,6 +43,11 @@ def reads_only_own_rows(par: Par, arrays: set[Var]) -> bool:
         or arrays.isdisjoint((*op.operands(), *(r for b in op.blocks() for r in b.results)))
         for op in (statement.op for statement in par.body.walk())
     )
+
+
+def is_small(atom: Atom) -> bool:
+    size = static_size(atom.shape)
+    return size is not None and size <= _SMALL_ARRAY
 
 
 def is_table(literal: Literal) -> bool:

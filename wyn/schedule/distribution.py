@@ -5,16 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from wyn.mir.nodes import Block, Check, If, Index, Loop, Par, Prim, Reshape, Statement, Update
-from wyn.mir.values import Atom, static_size
+from wyn.mir.queries import is_small
+from wyn.mir.values import Atom
 from wyn.schedule import shapes
 from wyn.schedule.nest import Nest
-
-_SMALL_ARRAY = 64
-
-
-def is_small(atom: Atom) -> bool:
-    size = static_size(atom.shape)
-    return size is not None and size <= _SMALL_ARRAY
 
 
 def has_operators(block: Block) -> bool:

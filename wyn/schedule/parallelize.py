@@ -25,14 +25,13 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import has_loops, is_table
+from wyn.mir.queries import has_loops, is_small, is_table
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import FALSE, TRUE, Atom, Var, i32
 from wyn.schedule import estimates, folds, scatters, shapes
 from wyn.schedule.distribution import (
     has_operators,
     is_regular,
-    is_small,
     parallel_statements,
     splits_freely,
 )

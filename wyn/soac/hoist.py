@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from wyn.mir.nodes import Block, Check, Function, If, Literal, Loop, Par, Prim, Statement, Update
-from wyn.mir.queries import is_table
+from wyn.mir.queries import is_small, is_table
 from wyn.mir.sizes import needed_for
-from wyn.mir.values import ZERO, Atom, Const, Var, static_size
+from wyn.mir.values import ZERO, Atom, Const, Var
 from wyn.scalars import BOOL
 from wyn.soac.cost import is_view
-
-_SMALL_ARRAY = 64
 
 
 def hoist_invariants(function: Function) -> Function:
@@ -61,7 +59,9 @@ def _without_tables(branch: Block, outside: list[Statement]) -> Block:
     large = [
         statement.results[0]
         for statement in branch.statements
-        if isinstance(statement.op, Literal) and is_table(statement.op) and _is_large(statement)
+        if isinstance(statement.op, Literal)
+        and is_table(statement.op)
+        and not is_small(statement.results[0])
     ]
     if not large:
         return branch
@@ -71,11 +71,6 @@ def _without_tables(branch: Block, outside: list[Statement]) -> Block:
     return Block(branch.params, kept, branch.results, branch.sizes)
 
 
-def _is_large(statement: Statement) -> bool:
-    size = static_size(statement.results[0].shape)
-    return size is None or size > _SMALL_ARRAY
-
-
 def _is_worth_moving(statement: Statement) -> bool:
     """A view or a small array is better made where it is used than stored for all to read."""
     op = statement.op
@@ -83,7 +78,7 @@ def _is_worth_moving(statement: Statement) -> bool:
         return False
     if isinstance(op, Literal) and is_table(op):
         return True  # it may be a row of a large one, and is never stored if small
-    return not isinstance(op, Literal | Update) or _is_large(statement)
+    return not isinstance(op, Literal | Update) or not is_small(statement.results[0])
 
 
 def _unless_empty(statement: Statement, check: Check, count: Atom) -> list[Statement]:

@@ -17,12 +17,11 @@ from wyn.mir.nodes import (
     Loop,
     Output,
     Par,
-    Scatter,
     Stack,
     Statement,
     Update,
 )
-from wyn.mir.queries import reads_only_own_rows
+from wyn.mir.queries import overwritten, reads_only_own_rows
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 from wyn.soac.record import FusionRecord
@@ -64,12 +63,9 @@ def _runs(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
 
 def _may_overwrite(statement: Statement) -> bool:
     op = statement.op
-    if isinstance(op, Par):
-        return any(isinstance(output, Scatter) for output in op.outputs)
-    if isinstance(op, Loop):
-        return any(init.shape for init in op.inits)
-    inner = (s for block in op.blocks() for s in block.statements)
-    return isinstance(op, Update) or any(map(_may_overwrite, inner))
+    if isinstance(op, Par | Loop | Update):
+        return bool(overwritten(statement))
+    return any(_may_overwrite(s) for block in op.blocks() for s in block.statements)
 
 
 def _schedule(run: list[Statement]) -> list[list[Statement]]:
