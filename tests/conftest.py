@@ -2,7 +2,11 @@
 
 import os
 
+import numpy as np
 import pytest
+
+import wyn
+from wyn.target import Family, Target
 
 os.environ["WYN_VERIFY"] = "1"
 
@@ -20,3 +24,18 @@ def pytest_addoption(parser):
         action="store_true",
         help="run every case in tests/programs in both kernel families, not in one or the other",
     )
+
+
+@pytest.fixture(params=list(Family))
+def family(request):
+    return request.param
+
+
+@pytest.fixture
+def build(family):
+    return lambda source, **options: wyn.compile(source, "gpu", target=Target(family), **options)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from wyn.errors import ArgumentError, CompileError, DeviceError, Error, InternalError, RunError
 
 if TYPE_CHECKING:
-    from wyn.program import Entry, Program, compile, load, load_compiled
+    from wyn.api.gradients import GradientError, check_grad
+    from wyn.api.program import Entry, Program, compile, load, load_compiled
     from wyn.runtime import synchronize
     from wyn.runtime.arrays import DeviceArray, to_device
-    from wyn.runtime.gradients import GradientError, check_grad
     from wyn.runtime.variant import Variant
 
 __version__ = "0.1.0"
@@ -38,10 +38,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "wyn.program": ("Entry", "Program", "compile", "load", "load_compiled"),
+    "wyn.api.program": ("Entry", "Program", "compile", "load", "load_compiled"),
     "wyn.runtime": ("runtime", "synchronize"),
     "wyn.runtime.arrays": ("DeviceArray", "to_device"),
-    "wyn.runtime.gradients": ("GradientError", "check_grad"),
+    "wyn.api.gradients": ("GradientError", "check_grad"),
     "wyn.runtime.variant": ("Variant",),
 }
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from wyn.source import Span
+from wyn.base.source import Span
 
 _TAB = "    "
 _EXCERPT_WIDTH = 160

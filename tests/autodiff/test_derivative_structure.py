@@ -6,10 +6,10 @@ import pytest
 from comparing import source_of
 from differentiable import FUNCTIONS
 
-from wyn import pipeline
+from wyn.base.source import Source
+from wyn.driver import pipeline
 from wyn.mir.nodes import If, Loop, Par, Scatter
 from wyn.mir.values import Const
-from wyn.source import Source
 
 RNN = """
 def cell(wh: [32][32]f32, wx: [16][32]f32, h: [32]f32, x: [16]f32) [32]f32 =

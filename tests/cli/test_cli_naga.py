@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from wyn.errors import Error
-from wyn.wgsl import naga
+from wyn.targets.wgsl import naga
 
 TESTFILES = Path(__file__).parents[2] / "testfiles"
 PROGRAMS = [

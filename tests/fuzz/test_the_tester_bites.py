@@ -14,8 +14,8 @@ from fuzzing.worker import Worker
 
 from wyn import cli
 from wyn.mir.values import i32
+from wyn.opt import fuse
 from wyn.schedule import folds
-from wyn.soac import fuse
 
 
 @pytest.fixture(autouse=True)

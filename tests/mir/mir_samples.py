@@ -1,10 +1,10 @@
 """Small MIR programs. Each takes a row `xs`, a number `k` and the matrix `a` that holds the row."""
 
+from wyn.base.scalars import I32
+from wyn.base.source import Site, Source, Span
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Filter, Reduce, Scan, Scatter, Stack
 from wyn.mir.values import ONE, ZERO, Var, i32
-from wyn.scalars import I32
-from wyn.source import Site, Source, Span
 
 SAMPLES = {}
 

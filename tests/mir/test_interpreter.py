@@ -16,14 +16,14 @@ from mir_samples import (
 )
 from plain_evaluator import evaluate
 
+from wyn.base.scalars import F32, I32
+from wyn.base.stack import on_deep_stack
 from wyn.errors import RunError
 from wyn.mir import interpreter
 from wyn.mir.interpreter import grouping, parallel, values
 from wyn.mir.nodes import Reduce, Scan, Scatter
 from wyn.mir.values import ZERO, Var, const, i32
 from wyn.mir.verifier import verify
-from wyn.scalars import F32, I32
-from wyn.stack import on_deep_stack
 
 
 def run(function, array):

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from wyn.base.scalars import BOOL, F32, I8, I32, I64, U8, U32, U64, Scalar
 from wyn.mir.prims import PRIMS, evaluate
-from wyn.scalars import BOOL, F32, I8, I32, I64, U8, U32, U64, Scalar
 
 
 def edge_values(scalar):

@@ -1,9 +1,9 @@
 from mir_samples import SAMPLES, at_depth, collect, function_of, odd_ones, over_vector, plus
 
+from wyn.base.scalars import F32
 from wyn.mir.nodes import Op, Reduce
 from wyn.mir.printer import format_function
 from wyn.mir.values import Var, const
-from wyn.scalars import F32
 
 EXPECTED = """\
 def main(n: i32, xs: [n]i32):

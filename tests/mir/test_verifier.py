@@ -1,11 +1,11 @@
 import pytest
 from mir_samples import function_of, odd_ones, over_vector
 
+from wyn.base.scalars import F32, I32
 from wyn.errors import InternalError
 from wyn.mir.nodes import Check, Index, Prim
 from wyn.mir.values import ONE, TRUE, Var, const
 from wyn.mir.verifier import verify
-from wyn.scalars import F32, I32
 
 
 def valid():

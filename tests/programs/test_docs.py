@@ -20,8 +20,8 @@ from pathlib import Path
 import pytest
 
 import wyn
+from wyn.base.source import Source
 from wyn.cli.examples import find_examples
-from wyn.source import Source
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]

@@ -7,7 +7,7 @@ import pytest
 import wyn
 from wyn.cli.examples import find_examples
 from wyn.cli.goldens import DIAGNOSTIC, goldens_of, verify_golden
-from wyn.frontend import read_source
+from wyn.front.program import read_source
 
 TESTFILES = Path(__file__).parents[2] / "testfiles"
 PROGRAMS = sorted(TESTFILES.rglob("*.wyn"))

@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from wgpu.backends.wgpu_native import _api as native
 
 import wyn
+from wyn.base.scalars import Scalar
 from wyn.runtime import device, memory_statistics, release_memory
-from wyn.scalars import Scalar
 
 XS = np.array([10, 20, 30], np.int32)
 places = pytest.mark.parametrize("move", [np.asarray, wyn.to_device], ids=["host", "device"])

@@ -9,9 +9,8 @@ from numpy.testing import assert_equal
 
 import wyn
 from wyn import Variant
-from wyn.runtime.values import from_leaves, to_leaves
-from wyn.scalars import BOOL, F16, F32, I32, I64, U8, U64
-from wyn.signature import (
+from wyn.base.scalars import BOOL, F16, F32, I32, I64, U8, U64
+from wyn.base.signature import (
     Array,
     Matrix,
     Record,
@@ -23,6 +22,7 @@ from wyn.signature import (
     signature_from_json,
     signature_to_json,
 )
+from wyn.runtime.values import from_leaves, to_leaves
 
 ITEM = Record((("id", I32), ("mass", F32)))
 PAIRS = Array("?0", Tuple((I32, F32)))

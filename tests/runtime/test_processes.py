@@ -33,8 +33,8 @@ def run(tmp_path):
 
 def test_importing_wyn_and_its_front_end_is_light(run):
     script = """
-        import sys, wyn, wyn.frontend
-        assert not {"wgpu", "wyn.pipeline", "wyn.runtime"} & set(sys.modules)
+        import sys, wyn, wyn.front.program
+        assert not {"wgpu", "wyn.driver.pipeline", "wyn.runtime"} & set(sys.modules)
     """
     assert run(script, preamble="") == ""
 

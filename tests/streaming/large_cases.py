@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import wyn
-from wyn.signature import leaves
+from wyn.base.signature import leaves
 from wyn.target import Family, Target
 
 PATH = Path(__file__).with_name("splittable.wyn")

@@ -11,7 +11,7 @@ from large_cases import ENTRIES, LIMIT, PATH, argument_of, assert_right, assert_
 import wyn
 from wyn.cli import main
 from wyn.runtime import device
-from wyn.runtime.streaming import chunks, storage
+from wyn.streaming import chunks, storage
 from wyn.target import Family, Target
 
 XS = np.arange(1000, dtype=np.int32)
@@ -112,7 +112,7 @@ def test_a_mapped_file_of_another_type_is_never_held_whole(tmp_path, monkeypatch
 def test_the_command_streams_from_file_to_file(tmp_path, monkeypatch, name):
     monkeypatch.setattr(storage, "MOST_BYTES_IN_MEMORY", LIMIT)
     monkeypatch.setattr(device, "current_target", lambda: Target(binding_bytes=1 << 18))
-    monkeypatch.setattr("wyn.program._PORTABLE", Target(binding_bytes=1 << 18))
+    monkeypatch.setattr("wyn.api.program._PORTABLE", Target(binding_bytes=1 << 18))
     xs = np.arange(300_001, dtype=np.int32)
     np.save(tmp_path / "xs.npy", xs)
     paths = [str(tmp_path / "xs.npy"), "-o", str(tmp_path / name)]

@@ -15,10 +15,10 @@ import numpy as np
 
 import wyn
 from fuzzing.cases import PRIMALS, Case, Inputs
-from wyn import pipeline
+from wyn.base.source import Source
+from wyn.driver import pipeline
 from wyn.mir import interpreter
 from wyn.runtime.values import from_leaves, to_leaves
-from wyn.source import Source
 
 ORACLE = "unoptimized"
 INTERPRETED = (ORACLE, "optimized")

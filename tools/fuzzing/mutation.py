@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 import wyn
 from fuzzing.judge import Fault, fault_of
-from wyn import pipeline
+from wyn.base.scalars import BOOL, F32, I32, I64, U8
+from wyn.base.signature import Array, Record, Sum, Tuple, Type, Vector
+from wyn.base.source import Source
 from wyn.cli.data.fitting import fit
 from wyn.cli.data.literals import parse_value
-from wyn.scalars import BOOL, F32, I32, I64, U8
-from wyn.signature import Array, Record, Sum, Tuple, Type, Vector
-from wyn.source import Source
+from wyn.driver import pipeline
 
 _VALUES: list[tuple[str, Type]] = [
     ("[[1, -2, 0x1F], [4i32, 1_000, 0b11]]", Array("n", Array("m", I32))),

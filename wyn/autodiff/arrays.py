@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
+from wyn.base.scalars import I32, Scalar
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Atoms, Operator, Reduce
 from wyn.mir.values import ONE, TRUE, Atom, Shape, Var, const
-from wyn.scalars import I32, Scalar
 
 LABEL = "derivative"
 

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from wyn.autodiff.arrays import all_of, fold, scalar_operator
 from wyn.autodiff.slices import Unchecked, inputs
 from wyn.autodiff.views import is_scalar_code
+from wyn.base.source import Site
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Block, Check, If, Loop, Par, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import TRUE, ZERO, Atom, Var
-from wyn.source import Site
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,11 +16,11 @@ from dataclasses import dataclass, replace
 
 from wyn.autodiff.arrays import all_of, fresh_index, sum_over, tabulate, when
 from wyn.autodiff.slices import Unchecked, inputs
+from wyn.base.source import Site
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Atoms, Index, Statement
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import Atom, Shape, Var
-from wyn.source import Site
 
 Bindings = Mapping[Atom, Atom]
 

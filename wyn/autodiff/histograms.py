@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from wyn.autodiff.arrays import LABEL, addition, mirrored, within
 from wyn.autodiff.slices import copy_slice
+from wyn.base.scalars import I32
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Atoms, Operator, Output, Par, Scan, Scatter
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import FALSE, ONE, ZERO, Atom, Var, i32
-from wyn.scalars import I32
 
 
 def by_sorting(copier: Rewriter, par: Par) -> list[Atom]:

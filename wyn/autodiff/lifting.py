@@ -13,11 +13,11 @@ from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.slices import inputs
 from wyn.autodiff.stacking import Stacked
 from wyn.autodiff.views import is_scalar_code
+from wyn.base.scalars import BOOL
 from wyn.mir.builder import as_array
 from wyn.mir.nodes import Index, Prim, Statement
 from wyn.mir.sizes import dependents, is_index_arithmetic
 from wyn.mir.values import Atom, Var
-from wyn.scalars import BOOL
 
 
 @dataclass(frozen=True, slots=True)

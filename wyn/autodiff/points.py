@@ -6,10 +6,10 @@ from collections.abc import Callable, Set
 
 from wyn.autodiff.arrays import LABEL, addition, when
 from wyn.autodiff.contributions import Axis, Bindings, Contribution
+from wyn.base.scalars import I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Scan
 from wyn.mir.values import ONE, ZERO, Atom, Var, i32
-from wyn.scalars import I32
 
 Points = tuple[Atom, Callable[[Atom], Bindings]]
 """How many points there are, and a function that emits the coordinates of one of them."""

@@ -14,10 +14,10 @@ from wyn.autodiff.operators import active_components, is_sum
 from wyn.autodiff.reverse_folds import Fold
 from wyn.autodiff.slices import copy_slice
 from wyn.autodiff.views import COPY, read
+from wyn.base.scalars import I32
 from wyn.mir.builder import as_array
 from wyn.mir.nodes import Filter, Loop, Output, Par, Reduce, Scan, Scatter, Stack, Statement
 from wyn.mir.values import ONE, ZERO, Atom, Var
-from wyn.scalars import I32
 
 if TYPE_CHECKING:
     from wyn.autodiff.reverse import Seeds, Sweep

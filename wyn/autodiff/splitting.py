@@ -7,11 +7,11 @@ from dataclasses import replace
 from wyn.autodiff.arrays import divide_up, fresh_index
 from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.inversion import Step, invert
+from wyn.base.scalars import BOOL, I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Prim, Statement
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import ONE, Atom, Var
-from wyn.scalars import BOOL, I32
 
 _MOST_SPLITS = 3  # each may double the pieces
 

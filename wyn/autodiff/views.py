@@ -13,6 +13,7 @@ from functools import partial
 
 from wyn.autodiff.operators import defining_op, mapped_value, unwrapped
 from wyn.autodiff.slices import copy_block, replay
+from wyn.base.scalars import I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
@@ -31,7 +32,6 @@ from wyn.mir.nodes import (
 from wyn.mir.queries import needed_with_checks
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
-from wyn.scalars import I32
 
 COPY = "copy"
 """The label of a map that exists to copy, and must not be read through."""

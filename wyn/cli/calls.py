@@ -9,6 +9,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from wyn.api.program import Backend, Entry, load, load_compiled
+from wyn.base.signature import Signature, Type, format_signature, format_type
+from wyn.base.source import Source
 from wyn.cli.data.columns import Leaves, to_argument, with_counted_units
 from wyn.cli.data.files import INPUT_SUFFIXES, read_file
 from wyn.cli.data.fitting import fit
@@ -16,9 +19,6 @@ from wyn.cli.data.literals import parse_value
 from wyn.cli.data.text import decode
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.errors import ArgumentError, Note
-from wyn.program import Backend, Entry, load, load_compiled
-from wyn.signature import Signature, Type, format_signature, format_type
-from wyn.source import Source
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 

@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
+from wyn.api.program import Program
+from wyn.base.signature import Type
+from wyn.base.source import Source
 from wyn.cli.data.columns import Leaves, from_result, to_argument
 from wyn.cli.data.fitting import fit
 from wyn.cli.data.literals import Parser
 from wyn.cli.data.printing import format_value
 from wyn.cli.data.text import locate
 from wyn.errors import Error, Location, Note, RunError
-from wyn.program import Program
-from wyn.signature import Type
-from wyn.source import Source
 
 DEFAULT_TOLERANCE = 1e-5
 

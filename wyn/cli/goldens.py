@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from wyn import pipeline
 from wyn.cli.output import write_files
 from wyn.cli.sources import format_stage
+from wyn.driver import pipeline
 from wyn.errors import CompileError, Error
-from wyn.frontend import CheckedProgram, read_source
+from wyn.front.program import CheckedProgram, read_source
 from wyn.target import Target
 
 DIAGNOSTIC = ".stderr"

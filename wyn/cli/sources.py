@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from wyn import pipeline
-from wyn.frontend import CheckedProgram, read_source
-from wyn.source import Source
+from wyn.base.source import Source
+from wyn.driver import pipeline
+from wyn.front.program import CheckedProgram, read_source
 
 
 def load_checked(path: Path) -> CheckedProgram:

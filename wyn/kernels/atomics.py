@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from wyn.base.scalars import BOOL, I32, U32
 from wyn.kernels import ir
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.views import View, location
 from wyn.mir.nodes import Operator
 from wyn.mir.queries import component_prims, needed_with_checks
-from wyn.scalars import BOOL, I32, U32
 
 if TYPE_CHECKING:
     from wyn.kernels.thread import ThreadCode

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from math import gcd
 from typing import TypeVar
 
+from wyn.base.scalars import BOOL, F32, I32, Scalar
 from wyn.kernels import ir, linear
 from wyn.kernels.ir import Instruction, Operand, Scope, Temp, Variable
 from wyn.kernels.linear import Linear, Value
@@ -14,7 +15,6 @@ from wyn.mir import folding
 from wyn.mir.nodes import Prim
 from wyn.mir.prims import PRIMS
 from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Var, i32
-from wyn.scalars import BOOL, F32, I32, Scalar
 
 _T = TypeVar("_T", bound=Temp)
 State = list[Value]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import TypeAlias
 
+from wyn.base.scalars import I32, Scalar
+from wyn.base.source import Site
 from wyn.kernels import ir, linear
 from wyn.kernels.code import Code
 from wyn.kernels.ir import Memory, Space, Temp
@@ -16,8 +18,6 @@ from wyn.kernels.views import View, element_count
 from wyn.mir import nodes
 from wyn.mir.folding import prim_of
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var
-from wyn.scalars import I32, Scalar
-from wyn.source import Site
 
 _LARGEST_PRIVATE_ARRAY = 512  # words
 _PRIVATE_WORDS = 1536  # WebGPU promises 2048

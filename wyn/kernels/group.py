@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from wyn.base.scalars import BOOL
 from wyn.kernels import cooperative, ir, views
 from wyn.kernels.code import scalar_of
 from wyn.kernels.frame import Frame
@@ -18,7 +19,6 @@ from wyn.kernels.thread import ThreadCode
 from wyn.kernels.views import View
 from wyn.mir.nodes import Block, Par, Statement
 from wyn.mir.values import ZERO, Var, const
-from wyn.scalars import BOOL
 from wyn.schedule.shapes import is_for_one_thread
 
 

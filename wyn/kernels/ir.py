@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
+from wyn.base.scalars import Scalar
 from wyn.mir.nodes import Extern
 from wyn.mir.values import Const, Var
-from wyn.scalars import Scalar
 
 
 class Space(Enum):

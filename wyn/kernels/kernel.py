@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import gcd
 
+from wyn.base.scalars import BOOL, I32
 from wyn.kernels import ir, linear, views
 from wyn.kernels.atomics import combine_component
 from wyn.kernels.barriers import drop_idle_barriers
@@ -22,7 +23,6 @@ from wyn.kernels.views import QUAD, View
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
-from wyn.scalars import BOOL, I32
 from wyn.schedule.launch import Launch, Worker, Write
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from wyn.base.scalars import BOOL
 from wyn.errors import InternalError
 from wyn.kernels import branches, ir, loops, sequential, views
 from wyn.kernels.code import scalar_of
@@ -32,7 +33,6 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.queries import is_table, table_elements
 from wyn.mir.values import ZERO, Atom, Const, Var, const, i32, static_size
-from wyn.scalars import BOOL
 
 
 class ThreadCode:

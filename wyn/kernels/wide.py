@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import TypeAlias
 
+from wyn.base.scalars import F32, I32
 from wyn.kernels import ir, linear, views
 from wyn.kernels.code import Code
 from wyn.kernels.lane import Lane
@@ -21,7 +22,6 @@ from wyn.mir.nodes import Block, Index, Op, Par, Prim, Reduce
 from wyn.mir.queries import component_prims
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import ONE, Atom, Const
-from wyn.scalars import F32, I32
 
 _ARITHMETIC = frozenset(("add", "sub", "mul"))
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from math import prod
 from typing import TypeAlias
 
+from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.mir import folding, sizes
 from wyn.mir.nodes import (
     Block,
@@ -41,7 +42,6 @@ from wyn.mir.nodes import (
 from wyn.mir.prims import PRIMS
 from wyn.mir.scopes import Scopes
 from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Shape, Var, const, i32
-from wyn.scalars import BOOL, I32, Scalar
 
 Body: TypeAlias = Callable[[list[Atom]], Sequence[Atom]]
 LoopBody: TypeAlias = Callable[[Var, list[Atom]], Sequence[Atom]]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from wyn.base.scalars import BOOL, Scalar
 from wyn.mir import prims
 from wyn.mir.nodes import Atoms, Prim
 from wyn.mir.values import FALSE, TRUE, Atom, Const, Var, const
-from wyn.scalars import BOOL, Scalar
 
 _RIGHT_IDENTITY = {
     **dict.fromkeys(("add", "sub", "or", "xor", "shl", "shr", "ushr"), 0),

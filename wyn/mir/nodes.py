@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from wyn.base.scalars import Scalar
+from wyn.base.source import Site
 from wyn.mir.values import Atom, Shape, Var
-from wyn.scalars import Scalar
-from wyn.source import Site
 
 Atoms: TypeAlias = tuple[Atom, ...]
 

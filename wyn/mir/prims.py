@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from wyn.scalars import BOOL, I32, Scalar
+from wyn.base.scalars import BOOL, I32, Scalar
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from wyn.base.scalars import I32
 from wyn.mir.nodes import (
     Block,
     Call,
@@ -30,7 +31,6 @@ from wyn.mir.nodes import (
     operator_of,
 )
 from wyn.mir.values import Atom, Const, Var
-from wyn.scalars import I32
 
 _INDENT = "  "
 

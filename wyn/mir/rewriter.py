@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from wyn.base.source import Site
 from wyn.errors import InternalError
 from wyn.mir.nodes import (
     Atoms,
@@ -35,7 +36,6 @@ from wyn.mir.nodes import (
     operator_of,
 )
 from wyn.mir.values import Atom, Var
-from wyn.source import Site
 
 if TYPE_CHECKING:
     from wyn.mir.builder import Builder

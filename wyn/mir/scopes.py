@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from wyn.base.source import Site
 from wyn.mir.nodes import Atoms, Block, Op, Statement
 from wyn.mir.values import Atom, Var
-from wyn.source import Site
 
 
 @dataclass(slots=True)

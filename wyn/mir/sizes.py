@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from wyn.base.scalars import BOOL, I32
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Atoms, Block, Function, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import ZERO, Atom, Const, Var
-from wyn.scalars import BOOL, I32
 
 if TYPE_CHECKING:
     from wyn.mir.builder import Builder, LoopBody

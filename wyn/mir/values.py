@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from wyn.scalars import BOOL, I32, Scalar
+from wyn.base.scalars import BOOL, I32, Scalar
 
 if TYPE_CHECKING:
     from wyn.mir.nodes import Statement

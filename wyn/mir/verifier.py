@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 
+from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.errors import InternalError
 from wyn.mir.nodes import (
     MAX_CHECK_ARGS,
@@ -38,7 +39,6 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.prims import PRIMS
 from wyn.mir.values import Atom, Const, Shape, Var, i32, static_size
-from wyn.scalars import BOOL, I32, Scalar
 
 
 def verify(function: Function) -> None:

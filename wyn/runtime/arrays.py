@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from wyn.base.scalars import Scalar
 from wyn.errors import ArgumentError
 from wyn.runtime import device
 from wyn.runtime.conversion import HostArray, convert, describe
 from wyn.runtime.variant import Variant
-from wyn.scalars import Scalar
 
 if TYPE_CHECKING:
     from wyn.runtime.session import Session, Stored

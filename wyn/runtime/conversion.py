@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wyn.scalars import BOOL, F32, Scalar
+from wyn.base.scalars import BOOL, F32, Scalar
 
 HostArray: TypeAlias = NDArray[Any]
 

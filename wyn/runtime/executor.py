@@ -10,6 +10,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from wyn.base.scalars import U32
+from wyn.base.signature import leaves, signature_from_json
 from wyn.errors import CompileError, DeviceError, Location, Note
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.commands import Layout
@@ -19,8 +21,6 @@ from wyn.runtime.pool import Block, Lease
 from wyn.runtime.session import DRIVER_ERRORS, Contents, Session, Stored
 from wyn.runtime.translate import Allocation, Read, translate, uniform_layout
 from wyn.runtime.values import Arguments
-from wyn.scalars import U32
-from wyn.signature import leaves, signature_from_json
 
 _FIRST_CAPACITY = 64
 

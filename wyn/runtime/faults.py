@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
+from wyn.base.scalars import BOOL, Scalar
 from wyn.errors import DeviceError, Error, LoopCutError, RunError
 from wyn.runtime.commands import Commands
 from wyn.runtime.plan import location_from_json
 from wyn.runtime.translate import storage_code
-from wyn.scalars import BOOL, Scalar
 
 RECORD_BYTES = 32
 FETCH_BYTES = 128 << 10

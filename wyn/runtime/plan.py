@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wyn.base.scalars import Scalar
+from wyn.base.signature import Signature, signature_from_json
 from wyn.errors import CompileError, Location, Note
 from wyn.runtime.translate import translate
-from wyn.scalars import Scalar
-from wyn.signature import Signature, signature_from_json
 
 VERSION = 1
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import wgpu
 
+from wyn.base.scalars import Scalar
 from wyn.errors import DeviceError, Error, Note
 from wyn.runtime.commands import STORAGE_USAGE, Commands
 from wyn.runtime.conversion import HostArray
@@ -19,7 +20,6 @@ from wyn.runtime.faults import FETCH_BYTES, FaultLog, Outcome
 from wyn.runtime.interrupts import Interrupts
 from wyn.runtime.pool import Block, Lease, MemoryStatistics, Pool
 from wyn.runtime.transfers import Transfers, decode_array
-from wyn.scalars import Scalar
 from wyn.target import Target
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from wyn.base.scalars import Scalar
 from wyn.runtime.commands import Commands
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.pool import Block
-from wyn.scalars import Scalar
 
 _QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.
 _STAGING_BYTES = 8 << 20

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from wyn.scalars import BOOL, Scalar
-from wyn.signature import Signature, leaves
+from wyn.base.scalars import BOOL, Scalar
+from wyn.base.signature import Signature, leaves
 
 Step: TypeAlias = dict[str, Any]
 

@@ -9,12 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from wyn.errors import ArgumentError, Note
-from wyn.runtime.arrays import DeviceArray
-from wyn.runtime.conversion import ConversionError, convert, describe
-from wyn.runtime.variant import Variant
-from wyn.scalars import BOOL, I32, Scalar
-from wyn.signature import (
+from wyn.base.scalars import BOOL, I32, Scalar
+from wyn.base.signature import (
     Array,
     Leaf,
     Matrix,
@@ -28,6 +24,10 @@ from wyn.signature import (
     format_type,
     leaves,
 )
+from wyn.errors import ArgumentError, Note
+from wyn.runtime.arrays import DeviceArray
+from wyn.runtime.conversion import ConversionError, convert, describe
+from wyn.runtime.variant import Variant
 
 _MAX_SIZE = 2**31 - 1
 

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from wyn.base.scalars import I32
 from wyn.mir.nodes import Atoms, Filter, Operator, Output, Par, Reduce, Scan, Stack, Statement
 from wyn.mir.queries import has_loops
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, Var, i32
-from wyn.scalars import I32
 from wyn.schedule import shapes
 from wyn.schedule.chunks import Chunks, cut
 from wyn.schedule.estimates import at_least, ceil_div

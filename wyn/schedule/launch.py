@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from wyn.base.source import Site
 from wyn.mir.nodes import Atoms, Block, Op, Operator
 from wyn.mir.values import Atom, Var
-from wyn.source import Site
 
 
 class Worker(Enum):

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from wyn.base.scalars import I32
+from wyn.base.source import Site
 from wyn.mir.builder import Builder
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Literal, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var, i32
-from wyn.scalars import I32
 from wyn.schedule import estimates
 from wyn.schedule.launch import Account, Empty, Launch, Worker, Write
-from wyn.source import Site
 
 _MOST_SPELLED_OUT = 16
 

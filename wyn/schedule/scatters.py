@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from wyn.base.scalars import I32
 from wyn.mir.builder import as_array, like
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
 from wyn.mir.queries import is_separable
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, i32
-from wyn.scalars import I32
 from wyn.schedule import estimates, shapes
 from wyn.schedule.chunks import cut
 from wyn.schedule.launch import Account, Worker, Write

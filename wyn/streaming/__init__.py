@@ -1,5 +1,4 @@
-"""Splits an entry's operators into chunks, for arrays that are larger than one binding.
+"""Runs an entry a chunk at a time: in this process (`local`), or on Dask's workers (`cluster`).
 
-`windows` finds the rows that each chunk reads, `pieces` derives the functions that run on a chunk,
-and `split` holds both for a whole entry. `wyn.runtime.streaming` runs them.
+Every call passes through `arguments`, so that module imports nothing of the compiler.
 """

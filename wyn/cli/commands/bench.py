@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from wyn.api.program import Entry
 from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
 from wyn.cli.data.columns import split
 from wyn.cli.options import wrong_call
-from wyn.program import Entry
 from wyn.runtime import device, synchronize
 from wyn.runtime.arrays import to_device
 from wyn.runtime.values import bind, from_leaves

@@ -6,12 +6,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from wyn import pipeline
 from wyn.cli.options import add_link_option
 from wyn.cli.sources import load_checked, read_links, required_features
+from wyn.driver import pipeline
 from wyn.errors import Error
 from wyn.target import Family, Target
-from wyn.wgsl import naga
+from wyn.targets.wgsl import naga
 
 
 def add_options(parser: ArgumentParser) -> None:

@@ -7,14 +7,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from wyn import pipeline
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.cli.output import write_files
 from wyn.cli.sources import format_stage, load_checked, read_links
+from wyn.driver import pipeline
 from wyn.errors import CompileError
-from wyn.frontend import format_ast, read_source
+from wyn.front.program import format_ast, read_source
 from wyn.runtime.device import portable_target
-from wyn.wgsl import naga
+from wyn.targets.wgsl import naga
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def main(options: Namespace) -> int:
 
 def _files(name: str, compiled: pipeline.Compiled, target: str) -> Mapping[str, str | bytes]:
     if target == "web":
-        from wyn.web import bundle
+        from wyn.targets.web import bundle
 
         return bundle(name, compiled)
     files: dict[str, str | bytes] = {

@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from wyn import pipeline
 from wyn.cli.options import add_entry_option, choose_entry
 from wyn.cli.sources import load_checked
-from wyn.explain import OperatorReport
+from wyn.driver import pipeline
+from wyn.driver.explain import OperatorReport
 from wyn.runtime.device import portable_target
-from wyn.streaming.obstacles import ParameterReport, report_parameters
+from wyn.streaming.split.obstacles import ParameterReport, report_parameters
 
 
 def add_options(parser: ArgumentParser) -> None:

@@ -7,14 +7,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import IO, cast
 
+from wyn.api.program import Entry
 from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
 from wyn.cli.data.columns import Leaves, from_result
 from wyn.cli.data.files import OUTPUT_SUFFIXES, writer_for
 from wyn.cli.data.printing import Notation, format_value
 from wyn.cli.options import wrong_call
 from wyn.cli.output import replacing
-from wyn.program import Entry
-from wyn.runtime.streaming.storage import ReleasingFile
+from wyn.streaming.storage import ReleasingFile
 
 
 def add_options(parser: ArgumentParser) -> None:

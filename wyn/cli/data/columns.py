@@ -9,9 +9,20 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from wyn.base.scalars import BOOL, Scalar
+from wyn.base.signature import (
+    Array,
+    Leaf,
+    Matrix,
+    Record,
+    Signature,
+    Size,
+    Tuple,
+    Type,
+    Vector,
+    leaves,
+)
 from wyn.runtime.values import bind, from_leaves
-from wyn.scalars import BOOL, Scalar
-from wyn.signature import Array, Leaf, Matrix, Record, Signature, Size, Tuple, Type, Vector, leaves
 
 Leaves: TypeAlias = list[NDArray[Any]]
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wyn.base.scalars import BOOL, Scalar
 from wyn.cli.data.fitting import Place, fit_scalars
 from wyn.errors import ArgumentError
-from wyn.scalars import BOOL, Scalar
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wyn.base.signature import Leaf, Type, leaves
+from wyn.base.source import Source
 from wyn.cli.data.columns import Leaves, dotted, leaf_names
 from wyn.cli.data.csv_cells import decimal_mark, is_value, read_column
 from wyn.cli.data.csv_rows import NO_SEPARATOR, Row, find_separator, read_rows
@@ -24,8 +26,6 @@ from wyn.cli.data.fitting import Place
 from wyn.cli.data.printing import Notation, chunks, format_scalars
 from wyn.cli.data.text import locate
 from wyn.errors import ArgumentError
-from wyn.signature import Leaf, Type, leaves
-from wyn.source import Source
 
 # Neither a mistyped number nor a mark for a missing one may pass for a heading and be dropped.
 _NOT_A_HEADING = re.compile(r"[-+(.'$€£]*\d\S*( ?[%$€£])?|#?n/?a|null|none|-|\?|#\S+[!?]", re.I)

@@ -7,9 +7,9 @@ import io
 import re
 from dataclasses import dataclass
 
+from wyn.base.source import Source
 from wyn.cli.data.csv_cells import clean, is_value
 from wyn.errors import ArgumentError
-from wyn.source import Source
 
 # A comma may be a decimal mark and a space may be padding, so the others are tried first.
 _SEPARATORS = "\t;|, "

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, TypeAlias, TypeVar
 
+from wyn.base.signature import Array, Leaf, Type, leaves
 from wyn.cli.data import csv_files, numpy_files
 from wyn.cli.data.columns import Leaves, leaf_names
 from wyn.cli.data.fitting import fit
@@ -14,7 +15,6 @@ from wyn.cli.data.literals import parse_value
 from wyn.cli.data.printing import Notation, format_value
 from wyn.cli.data.text import decode
 from wyn.errors import ArgumentError
-from wyn.signature import Array, Leaf, Type, leaves
 
 T = TypeVar("T")
 Writer: TypeAlias = Callable[[IO[bytes], Leaves], None]

@@ -14,11 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from wyn.base.scalars import BOOL, Scalar
+from wyn.base.signature import Array, Matrix, Record, Sum, Tuple, Type, Vector
 from wyn.cli.data.columns import Leaves, outer_axis
 from wyn.cli.data.literals import Constructed, Replicated, Suffixed
 from wyn.errors import ArgumentError
-from wyn.scalars import BOOL, Scalar
-from wyn.signature import Array, Matrix, Record, Sum, Tuple, Type, Vector
 
 Place: TypeAlias = Callable[[int], str]
 """Names the item at a position, for a message."""

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from wyn.base.scalars import Scalar
+from wyn.base.source import Source
 from wyn.cli.data.text import locate
 from wyn.errors import ArgumentError
-from wyn.scalars import Scalar
-from wyn.source import Source
 
 T = TypeVar("T")
 

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
+from wyn.base.scalars import BOOL, Scalar
+from wyn.base.signature import Leaf
 from wyn.errors import ArgumentError
-from wyn.scalars import BOOL, Scalar
-from wyn.signature import Leaf
 
 _HEADER_DEPTH = 24  # the offset of the bit depth; the colour type follows it
 _GREY, _GREY_ALPHA = 0, 4

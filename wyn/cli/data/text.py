@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import codecs
 
+from wyn.base.source import Source
 from wyn.errors import ArgumentError, Location
-from wyn.source import Source
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = (

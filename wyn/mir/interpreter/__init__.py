@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from wyn.base.stack import on_deep_stack
 from wyn.errors import RunError
 from wyn.mir.interpreter.environment import Environment, Failure
 from wyn.mir.interpreter.statements import OUT_OF_MEMORY, Preparer
 from wyn.mir.interpreter.values import copied
 from wyn.mir.nodes import Function
-from wyn.stack import on_deep_stack
 
 __all__ = ["run"]
 

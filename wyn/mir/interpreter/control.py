@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from wyn.base.source import Site
 from wyn.mir.interpreter import values
 from wyn.mir.interpreter.environment import Compute, Environment, Failure, Routine
 from wyn.mir.interpreter.values import Dims, Lanes, Value
 from wyn.mir.nodes import Call, If, Loop, Statement
 from wyn.mir.values import Atom, Var
-from wyn.source import Site
 
 
 def merge_results(

@@ -9,12 +9,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from wyn.base.source import Site
 from wyn.errors import InternalError
 from wyn.mir.interpreter import values
 from wyn.mir.interpreter.values import Array, Dims, Lanes, Value
 from wyn.mir.nodes import Block
 from wyn.mir.values import Atom, Const, Shape, Var
-from wyn.source import Site
 
 
 @dataclass(eq=False)

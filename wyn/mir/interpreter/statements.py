@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from wyn.base.source import Site
 from wyn.errors import InternalError
 from wyn.mir.interpreter import arrays, control, values
 from wyn.mir.interpreter.environment import Compute, Environment, Failure, Routine, Step
@@ -30,7 +31,6 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.prims import PRIMS
 from wyn.mir.values import Atom, Var
-from wyn.source import Site
 
 OUT_OF_MEMORY = "an array here is too large for the memory available"
 

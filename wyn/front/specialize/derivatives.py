@@ -1,0 +1,76 @@
+"""The intrinsics for derivatives. Only the float leaves of an argument are differentiated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wyn.front.specialize import sums
+from wyn.front.specialize import values as v
+from wyn.front.specialize.frames import Intrinsics, Use
+from wyn.front.specialize.values import Group, Value
+from wyn.front.types import model as t
+from wyn.mir.builder import Body, Builder
+from wyn.mir.values import Atom
+
+
+def _floats(value: Value) -> list[Atom]:
+    return [leaf for leaf in v.leaves(value) if leaf.scalar.is_float]
+
+
+def _with_floats(value: Value, floats: Sequence[Atom]) -> Value:
+    supply = iter(floats)
+    return v.map_leaves(value, lambda leaf: next(supply) if leaf.scalar.is_float else leaf)
+
+
+def _zeroed(b: Builder, value: Value) -> Value:
+    """With its integers and booleans zero. A sum keeps its constructor."""
+    if not isinstance(value, Group):
+        leaf = v.atom(value)
+        return leaf if leaf.scalar.is_float else b.zeros(leaf.scalar, leaf.shape)
+    kept = 1 if value.kind is t.Sum else 0
+    return value.with_items([*value.items[:kept], *(_zeroed(b, x) for x in value.items[kept:])])
+
+
+def _body(use: Use, function: Value, x: Value, result: v.Template) -> Body:
+    return lambda floats: result.flatten(use.call(function, _with_floats(x, floats)))
+
+
+def _jvp2(use: Use, function: Value, x: Value, dx: Value) -> Value:
+    b, result = use.b, v.Template()
+    tangents = _floats(sums.padded_like(b, dx, x))
+    atoms = b.jvp(_body(use, function, x, result), _floats(x), tangents)
+    y, dy = result.rebuild(atoms), result.rebuild(atoms[len(atoms) // 2 :])
+    return v.pair(y, _zeroed(b, _with_floats(y, _floats(dy))))
+
+
+def _vjp2(use: Use, function: Value, x: Value, dy: Value) -> Value:
+    result, cotangents = v.Template(), v.leaves(dy)
+    atoms = use.b.vjp(_body(use, function, x, result), _floats(x), cotangents)
+    return v.pair(result.rebuild(atoms), _zeroed(use.b, _with_floats(x, atoms[len(cotangents) :])))
+
+
+def _custom_vjp(use: Use, function: Value, back: Value, x: Value) -> Value:
+    result, floats = v.Template(), _floats(x)
+
+    def pull_back(atoms: list[Atom]) -> list[Atom]:
+        dy = result.rebuild(atoms[len(floats) :])
+        return _floats(use.call(back, _with_floats(x, atoms), dy))
+
+    return result.rebuild(use.b.custom_vjp(_body(use, function, x, result), pull_back, floats))
+
+
+def _stop_gradient(use: Use, x: Value) -> Value:
+    def stopped(leaf: Atom) -> Atom:
+        if not leaf.shape:
+            return use.b.prim("stop_gradient", leaf)
+        return use.b.map(leaf.shape[0], lambda i: [stopped(use.b.index(leaf, i))], use.label)[0]
+
+    return _with_floats(x, [stopped(leaf) for leaf in _floats(x)])
+
+
+INTRINSICS: Intrinsics = {
+    "jvp2": _jvp2,
+    "vjp2": _vjp2,
+    "custom_vjp": _custom_vjp,
+    "stop_gradient": _stop_gradient,
+}

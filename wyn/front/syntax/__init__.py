@@ -1,0 +1,6 @@
+"""From source text to the syntax tree."""
+
+from wyn.front.syntax.parser import parse_expression, parse_program
+from wyn.front.syntax.printer import format_tree
+
+__all__ = ["format_tree", "parse_expression", "parse_program"]

@@ -1,0 +1,34 @@
+"""Reads source files as people save them."""
+
+from __future__ import annotations
+
+import codecs
+from pathlib import Path
+
+from wyn.base.limits import MAX_SOURCE_BYTES
+from wyn.base.source import Source
+from wyn.errors import CompileError
+
+
+def read_source(path: str | Path, name: str | None = None) -> Source:
+    """Messages call the file `name`, or else by its path as given."""
+    name = name or str(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_SOURCE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise CompileError(f"cannot read {name}: {reason.lower()}") from None
+    if len(data) > MAX_SOURCE_BYTES:
+        raise too_long(name)
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CompileError(f"cannot read {name}: line {line} is not UTF-8 text") from None
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def too_long(name: str) -> CompileError:
+    return CompileError(f"{name} is larger than {MAX_SOURCE_BYTES >> 20} MiB")

@@ -1,0 +1,21 @@
+"""The base of every tree node in the front end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import dataclass_transform
+
+from wyn.base.source import Span
+
+
+@dataclass_transform(eq_default=False)
+@dataclass(eq=False, repr=False)
+class _Dataclasses:
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False, repr=False)
+
+
+class Node(_Dataclasses):
+    """A subclass is a dataclass that compares by identity, with its span as the first field."""
+
+    span: Span

@@ -1,0 +1,100 @@
+"""Which attributes may stand where.
+
+The library has four of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
+`#[overloaded]` one that it also types. `#[componentwise]` lifts a function on scalars to vectors.
+`#[requires("A: float")]` constrains a type parameter: to one of `needs.KINDS`, to `data` (no
+functions), or to `tree F`, whose floats have the type `F`.
+"""
+
+from __future__ import annotations
+
+import re
+
+from wyn.errors import CompileError
+from wyn.front.syntax import ast
+from wyn.front.types import needs as n
+from wyn.front.types.context import Context
+from wyn.front.types.core import Definition
+from wyn.front.types.lookup import did_you_mean
+
+_PLACES = {
+    "compute": "an `entry`",
+    "size_hint": "an entry's parameter",
+    "linked": "an `extern`",
+    "unroll": "a loop",
+    "checkpoint": "a loop",
+}
+_KEYWORD_PLACES = {"entry": "an `entry`", "extern": "an `extern`"}
+
+
+def _check_place(attribute: ast.Attribute, place: str) -> None:
+    name = attribute.name
+    if name not in _PLACES:
+        raise CompileError(
+            f"unknown attribute `{name}`", attribute.span, did_you_mean(name, _PLACES)
+        )
+    if _PLACES[name] != place:
+        raise CompileError(f"`#[{name}]` belongs before {_PLACES[name]}", attribute.span)
+
+
+def _count(attribute: ast.Attribute, least: int) -> int:
+    match attribute.arguments:
+        case (ast.Number(value=int(value)),) if least <= value < 2**31:
+            return value
+    example = f"`#[{attribute.name}(4)]`"
+    raise CompileError(f"expected a count of at least {least}, as in {example}", attribute.span)
+
+
+def loop_hint(attribute: ast.Attribute) -> int:
+    _check_place(attribute, "a loop")
+    return _count(attribute, 1)
+
+
+def apply_attributes(cx: Context, node: ast.Definition, definition: Definition) -> None:
+    for attribute in node.attributes:
+        if not (node.span.source.is_library and _apply_library(cx, attribute, definition)):
+            _check_place(attribute, _KEYWORD_PLACES.get(node.keyword, ""))
+            if attribute.name == "linked":
+                definition.linked = _linked_name(attribute)
+            elif attribute.arguments:
+                raise CompileError(f"`#[{attribute.name}]` takes no arguments", attribute.span)
+    for attribute in (each for p in node.parameters or () for each in p.attributes):
+        _check_place(attribute, "an entry's parameter" if node.keyword == "entry" else "")
+        _count(attribute, 0)
+    if node.keyword == "extern" and not (definition.is_intrinsic or definition.linked):
+        raise CompileError(f'an `extern` needs `#[linked("{node.name}")]` before it', node.span)
+
+
+def _linked_name(attribute: ast.Attribute) -> str:
+    match attribute.arguments:
+        case (ast.String(value=name),) if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            return name
+    raise CompileError('expected a WGSL function\'s name, as in `#[linked("f")]`', attribute.span)
+
+
+def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition) -> bool:
+    match attribute.name:
+        case "intrinsic":
+            definition.is_intrinsic = True
+        case "overloaded":
+            definition.is_intrinsic = definition.is_overloaded = True
+        case "componentwise":
+            definition.is_componentwise = True
+        case "requires":
+            for text in attribute.arguments:
+                assert isinstance(text, ast.String)
+                _constrain(cx, definition.name, *text.value.replace(":", " ").split())
+        case _:
+            return False
+    return True
+
+
+def _constrain(cx: Context, owner: str, name: str, kind: str, leaf: str = "") -> None:
+    parameter = cx.type_parameters[name]
+    if kind in n.KINDS:
+        parameter.needs[n.Operation(owner, n.KINDS[kind], on_vectors=kind == "floats")] = owner
+        return
+    parameter.needs[n.Data(f"`{owner}` cannot work on functions")] = owner
+    if kind == "tree":
+        parameter.needs[n.Tree(cx.type_parameters[leaf])] = owner
+    parameter.sizeless |= owner in ("==", "!=")

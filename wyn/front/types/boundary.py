@@ -1,0 +1,82 @@
+"""What may cross into and out of a program: the signatures of entries and externs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from wyn.base import signature as s
+from wyn.base.scalars import Scalar
+from wyn.base.source import Span
+from wyn.errors import CompileError, Note
+from wyn.front.syntax import ast
+from wyn.front.types import core
+from wyn.front.types import model as t
+from wyn.front.types.display import show
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    definition: core.Definition
+    signature: s.Signature
+
+
+def check_entry_form(node: ast.Definition) -> None:
+    for generic in node.type_parameters:
+        if not generic.is_size:
+            advice = Note("make it a `def`, and call that from an entry", kind="help")
+            raise CompileError("an entry cannot have type parameters", generic.span, [advice])
+    for parameter in node.parameters or ():
+        match parameter.pattern:
+            case ast.TypedPattern(pattern=ast.NamePattern()):
+                continue
+        raise CompileError("an entry's parameter is written `name: type`", parameter.pattern.span)
+    if node.result is None:
+        raise CompileError(f"the entry `{node.name}` needs a result type", node.span)
+
+
+def entry_of(node: ast.Definition, definition: core.Definition) -> Entry:
+    function, names = definition.body, (f"?{number}" for number in count())
+    assert isinstance(function, core.Lambda) and function.result_annotation and node.result
+    parameters = []
+    for pattern in function.parameters:
+        assert isinstance(pattern, core.Checked) and isinstance(pattern.pattern, core.Bind)
+        type_ = _external(pattern.annotation, names, pattern.span)
+        parameters.append((pattern.pattern.local.name, type_))
+    result = _external(function.result_annotation, names, node.result.span)
+    return Entry(definition, s.Signature(tuple(parameters), result))
+
+
+def _external(type_: t.Type, names: Iterator[str], span: Span) -> s.Type:
+    def all_of(parts: tuple[t.Type, ...]) -> tuple[s.Type, ...]:
+        return tuple(_external(part, names, span) for part in parts)
+
+    type_ = t.exposed(type_)
+    match type_:
+        case Scalar():
+            return type_
+        case t.Array(size=t.Size() as size):
+            name = size.name if size.is_parameter else next(names)
+            element = _external(type_.element, names, span)
+            return s.Array(name if size.value is None else size.value, element)
+        case t.Vector((int(size), Scalar() as scalar)):
+            return s.Vector(size, scalar)
+        case t.Matrix((int(columns), int(rows), Scalar() as scalar)):
+            return s.Matrix(columns, rows, scalar)
+        case t.Tuple(parts):
+            return s.Tuple(all_of(parts))
+        case t.Record(parts, labels):
+            return s.Record(tuple(zip(labels, all_of(parts), strict=True)))
+        case t.Sum(parts, labels):
+            payloads = [each.items for each in all_of(parts) if isinstance(each, s.Tuple)]
+            return s.Sum(tuple(zip(labels, payloads, strict=True)))
+    raise CompileError(f"a function, `{show(type_)}`, cannot enter or leave an entry", span)
+
+
+def check_extern(node: ast.Definition, definition: core.Definition) -> None:
+    assert isinstance(definition.type, t.Function)
+    for part in definition.type.parts:
+        if not isinstance(t.exposed(part), Scalar | t.Linear):
+            rule = "an `extern` takes and gives only scalars, vectors and matrices"
+            raise CompileError(f"{rule}, not `{show(part)}`", node.span)

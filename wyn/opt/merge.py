@@ -1,0 +1,191 @@
+"""Horizontal fusion: operators over one index space become one `Par` with several outputs.
+
+A member of a group may also read what another member stacks, at its own index.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import (
+    Block,
+    Check,
+    Function,
+    Index,
+    Loop,
+    Output,
+    Par,
+    Stack,
+    Statement,
+    Update,
+)
+from wyn.mir.queries import overwritten, reads_only_own_rows
+from wyn.mir.rewriter import Rewriter
+from wyn.mir.values import Atom, Var
+from wyn.opt.record import FusionRecord
+
+_MOST_ARRAYS = 7  # what one kernel can bind on any adapter
+
+
+@dataclass(slots=True)
+class _Group:
+    members: list[Statement] = field(default_factory=list)
+    arrays: set[Var] = field(default_factory=set)
+
+
+def merge_operators(function: Function, record: FusionRecord) -> Function | None:
+    """The merged function, or None if there is nothing to merge."""
+    blocks = [function.body, *(b for s in function.body.walk() for b in s.op.blocks())]
+    orders = {block: order for block in blocks if (order := _regrouped(block)) is not None}
+    return _Merger(function, orders, record).function(function) if orders else None
+
+
+def _regrouped(block: Block) -> list[list[Statement]] | None:
+    if sum(isinstance(statement.op, Par) for statement in block.statements) < 2:
+        return None
+    order = [group for run in _runs(block.statements) for group in _schedule(run)]
+    return order if len(order) < len(block.statements) else None
+
+
+def _runs(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
+    """Split at anything that may write in place, which a read must not be moved past."""
+    run: list[Statement] = []
+    for statement in statements:
+        if _may_overwrite(statement):
+            yield from (run, [statement])
+            run = []
+        else:
+            run.append(statement)
+    yield run
+
+
+def _may_overwrite(statement: Statement) -> bool:
+    op = statement.op
+    if isinstance(op, Par | Loop | Update):
+        return bool(overwritten(statement))
+    return any(_may_overwrite(s) for block in op.blocks() for s in block.statements)
+
+
+def _schedule(run: list[Statement]) -> list[list[Statement]]:
+    """Put each statement in the earliest stage that it can run in. A stage's operators run last."""
+    stages: list[tuple[list[Statement], list[_Group]]] = []
+    ready: dict[Var, int] = {}  # the first stage that can use each variable
+    group_of: dict[Var, tuple[int, _Group]] = {}
+    floor = 0  # nothing moves ahead of a check
+    for statement in run:
+        op = statement.op
+        stage = max([floor, *(ready.get(var, 0) for var in statement.free)])
+        group = None
+        if isinstance(op, Par) and stage > floor:
+            late = [var for var in statement.free if ready.get(var) == stage]
+            group = _producer_to_join(statement, op, late, group_of)
+            stage -= group is not None
+        stages += [([], []) for _ in range(stage + 1 - len(stages))]
+        scalars, groups = stages[stage]
+        if isinstance(op, Par):
+            group = group or next((g for g in groups if _can_join(g, statement, op)), None)
+            if group is None:
+                groups.append(group := _Group())
+            group.members.append(statement)
+            group.arrays.update(_arrays(statement))
+            group_of.update(dict.fromkeys(statement.results, (stage, group)))
+        else:
+            scalars.append(statement)
+            floor = stage if isinstance(op, Check) else floor
+        made = (*statement.results, *statement.sizes)
+        ready.update(dict.fromkeys(made, stage + isinstance(op, Par)))
+    return [
+        members
+        for scalars, groups in stages
+        for members in (*([s] for s in scalars), *(group.members for group in groups))
+    ]
+
+
+def _arrays(statement: Statement) -> set[Var]:
+    return {var for var in (*statement.free, *statement.results) if var.shape}
+
+
+def _kind(par: Par) -> tuple[bool, bool]:
+    """Operators of one kind suit the same schedule."""
+    ops = [statement.op for statement in par.body.walk()]
+    nested = any(isinstance(op, Par) for op in ops)
+    return nested, nested and par.is_map
+
+
+def _can_join(group: _Group, statement: Statement, par: Par) -> bool:
+    first = group.members[0].op
+    assert isinstance(first, Par)
+    return (
+        first.size is par.size
+        and len(group.arrays | _arrays(statement)) <= _MOST_ARRAYS
+        and _kind(first) == _kind(par)
+    )
+
+
+def _producer_to_join(
+    statement: Statement, par: Par, late: list[Var], group_of: dict[Var, tuple[int, _Group]]
+) -> _Group | None:
+    """The group that makes all of `late`, if `par` reads those only at its own index."""
+    if not all(var in group_of and _is_stacked(var) for var in late):
+        return None
+    group = group_of[late[0]][1]
+    if any(group_of[var][1] is not group for var in late) or not _can_join(group, statement, par):
+        return None
+    return group if reads_only_own_rows(par, set(late)) else None
+
+
+def _is_stacked(var: Var) -> bool:
+    assert var.definition is not None and isinstance(var.definition.op, Par)
+    grouped = var.definition.op.grouped(var.definition.results)
+    return any(isinstance(output, Stack) and var in results for output, results in grouped)
+
+
+class _Merger(Rewriter):
+    def __init__(
+        self, function: Function, orders: dict[Block, list[list[Statement]]], record: FusionRecord
+    ) -> None:
+        super().__init__(Builder(function.site))
+        self._orders, self._record = orders, record
+        self._elements: dict[Var, Atom] = {}  # of the arrays that the open groups stack
+
+    def inline(self, block: Block, args: Sequence[Atom] = ()) -> list[Atom]:
+        if block not in self._orders:
+            return super().inline(block, args)
+        self.bind(block.params, args, block.sizes)
+        for members in self._orders[block]:
+            if len(members) == 1:
+                self.statements(members)
+            else:
+                self._merge(members)
+        return list(self.atoms(block.results))
+
+    def rewrite(self, statement: Statement) -> Sequence[Atom]:
+        op = statement.op
+        if isinstance(op, Index) and op.array in self._elements:
+            return [self.b.index(self._elements[op.array], *self.atoms(op.indices[1:]))]
+        return super().rewrite(statement)
+
+    def _merge(self, members: list[Statement]) -> None:
+        pars = [member.op for member in members if isinstance(member.op, Par)]
+        operators = list(map(self.operators, pars))
+
+        def body(index: Var) -> list[Output]:
+            outputs: list[Output] = []
+            for member, par, own in zip(members, pars, operators, strict=True):
+                self.inline(par.body, [index])
+                outputs += map(self.output, par.outputs, own)
+                for output, results in par.grouped(member.results):
+                    if isinstance(output, Stack):
+                        self._elements.update(zip(results, self.atoms(output.values), strict=True))
+            return outputs
+
+        outer, self.b.site = self.b.site, members[-1].site
+        results = iter(self.b.par(self.atom(pars[-1].size), body, pars[-1].label))
+        self.b.site = outer
+        for member in members:
+            self.bind(member.results, [next(results) for _ in member.results], member.sizes)
+            self._record.note(member.site, members[-1].site)
+            for result in member.results:
+                self._elements.pop(result, None)

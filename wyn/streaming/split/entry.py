@@ -1,0 +1,56 @@
+"""How each statement of an entry runs when its arrays are too large to bind."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from wyn.mir.nodes import Block, Function, Loop, Par, Statement
+from wyn.streaming import pieces
+from wyn.streaming.split.chunked import Chunked
+from wyn.streaming.split.interchange import interchanged
+from wyn.streaming.split.pieces import Piece
+
+_MOST_INTERCHANGES = 32
+
+
+class Step:
+    """A statement that is inside no operator. `number` is the same in every process."""
+
+    def __init__(self, statement: Statement, number: int) -> None:
+        self.statement = statement
+        self.number = number
+        self.needed = pieces.with_sizes(statement.free)
+        op = statement.op
+        self.chunked = Chunked(statement, op) if isinstance(op, Par) else None
+        self.interchanged: Piece | None = None
+
+    @cached_property
+    def piece(self) -> Piece:
+        return pieces.whole(self.statement)
+
+
+class Split:
+    """The steps of a fused entry."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.steps: dict[Statement, Step] = {}
+        self._add(function.body, 0)
+        self.numbered = list(self.steps.values())
+
+    def _add(self, block: Block, interchanges: int) -> None:
+        for statement in block.statements:
+            step = self.steps[statement] = Step(statement, len(self.steps))
+            if step.chunked is None:
+                for inner in statement.op.blocks():
+                    self._add(inner, interchanges)
+            elif interchanges < _MOST_INTERCHANGES:
+                whole = set(step.chunked.whole)
+                step.interchanged = interchanged(statement, step.chunked.par, whole)
+                if step.interchanged is not None:
+                    self._add(step.interchanged.function.body, interchanges + 1)
+
+
+def is_stepped(loop: Loop) -> bool:
+    """Whether the host may take a loop's iterations one by one, to split what is in them."""
+    return any(isinstance(statement.op, Par) for statement in loop.body.walk())

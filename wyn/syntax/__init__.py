@@ -1,6 +1,0 @@
-"""From source text to the syntax tree."""
-
-from wyn.syntax.parser import parse_expression, parse_program
-from wyn.syntax.printer import format_tree
-
-__all__ = ["format_tree", "parse_expression", "parse_program"]
