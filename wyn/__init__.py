@@ -6,6 +6,7 @@ The API loads on first use, so that tools which need only the front end start qu
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wyn import released
 from wyn.errors import ArgumentError, CompileError, DeviceError, Error, InternalError, RunError
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from wyn.runtime.variant import Variant
 
 __version__ = "0.1.0"
+
+released.install()
 
 __all__ = [
     "ArgumentError",

@@ -102,6 +102,10 @@ class ArgumentError(Error):
     """An argument contradicts the entry's signature."""
 
 
+class UnknownEntryError(ArgumentError, AttributeError, KeyError):
+    """A program has no entry of the name asked for."""
+
+
 class RunError(Error):
     """A run-time check in the program failed."""
 
@@ -112,6 +116,10 @@ class DeviceError(Error):
 
 class LoopCutError(DeviceError):
     """The driver stopped a loop in a kernel early."""
+
+
+class TooLargeError(DeviceError):
+    """An array does not fit in one binding."""
 
 
 class InternalError(Error):

@@ -33,6 +33,11 @@ def schedule() -> Family | None:
         raise Error(f"WYN_SCHEDULE must be gpu or cpu, not {value!r}") from None
 
 
+def verifies() -> bool:
+    """Whether to check what each pass gives, as the tests do."""
+    return os.environ.get("WYN_VERIFY") == "1"
+
+
 def cache_directory() -> Path | None:
     """Where compiled programs are kept, or None if they are not."""
     if value := os.environ.get("WYN_CACHE"):

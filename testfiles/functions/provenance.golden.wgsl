@@ -1,17 +1,20 @@
 struct Params_1 {
-    token: u32,
-    two: u32,
-    value_1: i32,
-    value_2: i32,
-    value_3: i32,
-    gain_1: f32,
-    rounds_1: i32,
+	token: u32,
+	two: u32,
+	value_1: i32,
+	value_2: i32,
+	value_3: i32,
+	gain_1: f32,
+	rounds_1: i32,
+	first_check_1: i32,
 }
 
 struct Params_2 {
-    token: u32,
-    two: u32,
-    value_1: i32,
+	token: u32,
+	two: u32,
+	value_1: i32,
+	scalar_at_1: i32,
+	first_check_1: i32,
 }
 
 @group(0) @binding(1) var<storage, read_write> wyn_state: array<atomic<u32>>;
@@ -25,193 +28,194 @@ var<workgroup> scan_rows_1: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_reduce_chunks_1(
-    @builtin(workgroup_id) wyn_group: vec3<u32>,
-    @builtin(local_invocation_index) wyn_lane: u32,
+	@builtin(workgroup_id) wyn_group: vec3<u32>,
+	@builtin(local_invocation_index) wyn_member: u32,
 ) {
-    let group_1 = i32(wyn_group.x);
-    let lane_1 = i32(wyn_lane);
-    let t_1 = params_1.value_1;
-    let t_2 = params_1.value_2;
-    let t_3 = t_2 >> 4u;
-    let t_4 = params_1.value_3;
-    let gain_1 = params_1.gain_1;
-    let rounds_1 = params_1.rounds_1;
-    let t_5 = group_1 * rounds_1;
-    let t_6 = t_3 * 16i;
-    let t_7 = lane_1 * (-1i);
-    let t_8 = lane_1 < 16i;
-    let t_9 = lane_1 * 16i;
-    let t_10 = lane_1 == 0i;
-    var round_1 = 0i;
-    if round_1 < rounds_1 { loop {
-        let t_11 = t_5 + round_1;
-        if t_11 < t_1 {
-            let t_12 = t_11 * t_3;
-            let t_13 = t_12 * 16i;
-            let t_14 = max((min((t_4 - t_13), t_6)), 0i);
-            let t_15 = t_14 >> 10u;
-            var v_1 = 0.0f;
-            let t_16 = lane_1 + (t_12 * 4i);
-            var tile_1 = 0i;
-            if tile_1 < t_15 { loop {
-                let t_17 = v_1;
-                let t_18 = t_16 + (tile_1 * 256i);
-                let samples_2 = samples_1[t_18];
-                let samples_3 = samples_1[(t_18 + 1i)];
-                let x_1 = gain_1 * samples_2.y;
-                let x_2 = gain_1 * samples_2.z;
-                let x_3 = gain_1 * samples_2.w;
-                let x_4 = gain_1 * samples_3.x;
-                let t_19 = (((t_17 + (x_1 * x_1)) + (x_2 * x_2)) + (x_3 * x_3)) + (x_4 * x_4);
-                v_1 = t_19;
-                continuing { tile_1++; break if tile_1 >= t_15; }
-            } }
-            let t_20 = v_1;
-            let t_21 = t_15 * 1024i;
-            var v_2 = t_20;
-            let t_22 = (lane_1 + t_13) + t_21;
-            var turn_1 = 0i;
-            if turn_1 < ((((t_7 + t_14) - t_21) + 255i) >> 8u) { loop {
-                let t_23 = v_2;
-                let x_5 = samples_1[((t_22 + (turn_1 * 256i)) + 1i) >> 2u][((t_22 + (turn_1 * 256i)) + 1i) & 3i];
-                let x_6 = gain_1 * x_5;
-                v_2 = t_23 + (x_6 * x_6);
-                continuing { turn_1++; break if turn_1 >= ((((t_7 + t_14) - t_21) + 255i) >> 8u); }
-            } }
-            let t_24 = v_2;
-            scan_grid_1[lane_1] = t_24;
-            workgroupBarrier();
-            if t_8 {
-                let scan_grid_2 = scan_grid_1[t_9];
-                var v_3 = scan_grid_2;
-                for (var column_1 = 1i; column_1 < 16i; column_1++) {
-                    let t_25 = v_3;
-                    let scan_grid_3 = scan_grid_1[t_9 + column_1];
-                    v_3 = t_25 + scan_grid_3;
-                }
-                let t_26 = v_3;
-                scan_rows_1[lane_1] = t_26;
-            }
-            workgroupBarrier();
-            if t_10 {
-                var v_4 = 0.0f;
-                for (var row_1 = 0i; row_1 < 16i; row_1++) {
-                    let t_27 = v_4;
-                    let scan_rows_2 = scan_rows_1[row_1];
-                    v_4 = t_27 + scan_rows_2;
-                }
-                let t_28 = v_4;
-                scan_rows_1[16i] = t_28;
-            }
-            workgroupBarrier();
-            let scan_rows_3 = scan_rows_1[16i];
-            if t_10 {
-                partials_1[t_11] = scan_rows_3;
-            }
-        }
-        continuing { round_1++; break if round_1 >= rounds_1; }
-    } }
-    wyn_check_loops(params_1.two, 2u);
-    wyn_report(params_1.token);
+	let group_1 = i32(wyn_group.x);
+	let member_1 = i32(wyn_member);
+	let t_1 = params_1.value_1;
+	let t_2 = params_1.value_2;
+	let t_3 = t_2 >> 4u;
+	let t_4 = params_1.value_3;
+	let gain_1 = params_1.gain_1;
+	let rounds_1 = params_1.rounds_1;
+	let t_5 = group_1 * rounds_1;
+	let t_6 = t_3 * 16i;
+	let t_7 = member_1 * (-1i);
+	let t_8 = member_1 < 16i;
+	let t_9 = member_1 * 16i;
+	let t_10 = member_1 == 0i;
+	var round_1 = 0i;
+	if round_1 < rounds_1 { loop {
+		let t_11 = t_5 + round_1;
+		if t_11 < t_1 {
+			let t_12 = t_11 * t_3;
+			let t_13 = t_12 * 16i;
+			let t_14 = max(min((t_4 - t_13), t_6), 0i);
+			let t_15 = t_14 >> 10u;
+			var v_1 = 0.0f;
+			let t_16 = member_1 + (t_12 * 4i);
+			var tile_1 = 0i;
+			if tile_1 < t_15 { loop {
+				let t_17 = v_1;
+				let t_18 = t_16 + (tile_1 * 256i);
+				let t_19 = samples_1[t_18];
+				let t_20 = samples_1[(t_18 + 1i)];
+				let x_1 = gain_1 * t_19.y;
+				let x_2 = gain_1 * t_19.z;
+				let x_3 = gain_1 * t_19.w;
+				let x_4 = gain_1 * t_20.x;
+				v_1 = (((t_17 + (x_1 * x_1)) + (x_2 * x_2)) + (x_3 * x_3)) + (x_4 * x_4);
+				continuing { tile_1++; break if tile_1 >= t_15; }
+			} }
+			let t_21 = v_1;
+			let t_22 = t_15 * 1024i;
+			var v_2 = t_21;
+			let t_23 = (member_1 + t_13) + t_22;
+			var turn_1 = 0i;
+			if turn_1 < ((((t_7 + t_14) - t_22) + 255i) >> 8u) { loop {
+				let t_24 = v_2;
+				let x_5 = samples_1[((t_23 + (turn_1 * 256i)) + 1i) >> 2u][((t_23 + (turn_1 * 256i)) + 1i) & 3i];
+				let x_6 = gain_1 * x_5;
+				v_2 = t_24 + (x_6 * x_6);
+				continuing { turn_1++; break if turn_1 >= ((((t_7 + t_14) - t_22) + 255i) >> 8u); }
+			} }
+			let t_25 = v_2;
+			scan_grid_1[member_1] = t_25;
+			workgroupBarrier();
+			if t_8 {
+				let t_26 = scan_grid_1[t_9];
+				var v_3 = t_26;
+				for (var column_1 = 1i; column_1 < 16i; column_1++) {
+					let t_27 = v_3;
+					let t_28 = scan_grid_1[t_9 + column_1];
+					v_3 = t_27 + t_28;
+				}
+				let t_29 = v_3;
+				scan_rows_1[member_1] = t_29;
+			}
+			workgroupBarrier();
+			if t_10 {
+				var v_4 = 0.0f;
+				for (var row_1 = 0i; row_1 < 16i; row_1++) {
+					let t_30 = v_4;
+					let t_31 = scan_rows_1[row_1];
+					v_4 = t_30 + t_31;
+				}
+				let t_32 = v_4;
+				scan_rows_1[16i] = t_32;
+			}
+			workgroupBarrier();
+			let t_33 = scan_rows_1[16i];
+			if t_10 {
+				partials_1[t_11] = t_33;
+			}
+		}
+		continuing { round_1++; break if round_1 >= rounds_1; }
+	} }
+	wyn_check_loops(params_1.two, 1i);
+	let first_check_1 = params_1.first_check_1;
+	wyn_report(params_1.token, first_check_1);
 }
 
 // reduce_combine at line 6: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<f32>;
-var<workgroup> scan_grid_4: array<f32, 256>;
-var<workgroup> scan_rows_4: array<f32, 17>;
+var<workgroup> scan_grid_2: array<f32, 256>;
+var<workgroup> scan_rows_2: array<f32, 17>;
 
 @compute @workgroup_size(256)
 fn main_reduce_combine_1(
-    @builtin(workgroup_id) wyn_group: vec3<u32>,
-    @builtin(local_invocation_index) wyn_lane: u32,
+	@builtin(workgroup_id) wyn_group: vec3<u32>,
+	@builtin(local_invocation_index) wyn_member: u32,
 ) {
-    let lane_2 = i32(wyn_lane);
-    let t_29 = params_2.value_1;
-    var v_5 = 0.0f;
-    var turn_2 = 0i;
-    if turn_2 < ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u) { loop {
-        let t_30 = v_5;
-        let partials_3 = partials_2[lane_2 + (turn_2 * 256i)];
-        v_5 = t_30 + partials_3;
-        continuing { turn_2++; break if turn_2 >= ((((lane_2 * (-1i)) + t_29) + 255i) >> 8u); }
-    } }
-    let t_31 = v_5;
-    scan_grid_4[lane_2] = t_31;
-    workgroupBarrier();
-    if lane_2 < 16i {
-        let t_32 = lane_2 * 16i;
-        let scan_grid_5 = scan_grid_4[t_32];
-        var v_6 = scan_grid_5;
-        for (var column_2 = 1i; column_2 < 16i; column_2++) {
-            let t_33 = v_6;
-            let scan_grid_6 = scan_grid_4[t_32 + column_2];
-            v_6 = t_33 + scan_grid_6;
-        }
-        let t_34 = v_6;
-        scan_rows_4[lane_2] = t_34;
-    }
-    workgroupBarrier();
-    let t_35 = lane_2 == 0i;
-    if t_35 {
-        var v_7 = 0.0f;
-        for (var row_2 = 0i; row_2 < 16i; row_2++) {
-            let t_36 = v_7;
-            let scan_rows_5 = scan_rows_4[row_2];
-            v_7 = t_36 + scan_rows_5;
-        }
-        let t_37 = v_7;
-        scan_rows_4[16i] = t_37;
-    }
-    workgroupBarrier();
-    let scan_rows_6 = scan_rows_4[16i];
-    if t_35 {
-        atomicStore(&wyn_state[8i], bitcast<u32>(scan_rows_6));
-    }
-    wyn_check_loops(params_2.two, 2u);
-    wyn_report(params_2.token);
+	let member_1 = i32(wyn_member);
+	let t_1 = params_2.value_1;
+	let scalar_at_1 = params_2.scalar_at_1;
+	var v_1 = 0.0f;
+	var turn_1 = 0i;
+	if turn_1 < ((((member_1 * (-1i)) + t_1) + 255i) >> 8u) { loop {
+		let t_2 = v_1;
+		v_1 = t_2 + partials_2[member_1 + (turn_1 * 256i)];
+		continuing { turn_1++; break if turn_1 >= ((((member_1 * (-1i)) + t_1) + 255i) >> 8u); }
+	} }
+	let t_3 = v_1;
+	scan_grid_2[member_1] = t_3;
+	workgroupBarrier();
+	if member_1 < 16i {
+		let t_4 = member_1 * 16i;
+		let t_5 = scan_grid_2[t_4];
+		var v_2 = t_5;
+		for (var column_1 = 1i; column_1 < 16i; column_1++) {
+			let t_6 = v_2;
+			let t_7 = scan_grid_2[t_4 + column_1];
+			v_2 = t_6 + t_7;
+		}
+		let t_8 = v_2;
+		scan_rows_2[member_1] = t_8;
+	}
+	workgroupBarrier();
+	let t_9 = member_1 == 0i;
+	if t_9 {
+		var v_3 = 0.0f;
+		for (var row_1 = 0i; row_1 < 16i; row_1++) {
+			let t_10 = v_3;
+			let t_11 = scan_rows_2[row_1];
+			v_3 = t_10 + t_11;
+		}
+		let t_12 = v_3;
+		scan_rows_2[16i] = t_12;
+	}
+	workgroupBarrier();
+	let t_13 = scan_rows_2[16i];
+	if t_9 {
+		atomicStore(&wyn_state[scalar_at_1], bitcast<u32>(t_13));
+	}
+	wyn_check_loops(params_2.two, 1i);
+	let first_check_1 = params_2.first_check_1;
+	wyn_report(params_2.token, first_check_1);
 }
 
-var<private> wyn_fault: u32 = 0u;
+var<private> wyn_fault: i32 = 0i;
 var<private> wyn_low: vec3<u32> = vec3<u32>();
 var<private> wyn_high: vec3<u32> = vec3<u32>();
 
-fn wyn_check(holds: bool, fault: u32, args: vec3<u32>) {
-    let is_first = !holds & (wyn_fault == 0u);
-    wyn_fault = select(wyn_fault, fault, is_first);
-    wyn_low = select(wyn_low, args, is_first);
+fn wyn_check(holds: bool, fault: i32, args: vec3<u32>) {
+	let is_first = !holds & (wyn_fault == 0i);
+	wyn_fault = select(wyn_fault, fault, is_first);
+	wyn_low = select(wyn_low, args, is_first);
 }
 
-fn wyn_check_wide(holds: bool, fault: u32, low: vec3<u32>, high: vec3<u32>) {
-    wyn_high = select(wyn_high, high, !holds & (wyn_fault == 0u));
-    wyn_check(holds, fault, low);
+fn wyn_check_wide(holds: bool, fault: i32, low: vec3<u32>, high: vec3<u32>) {
+	wyn_high = select(wyn_high, high, !holds & (wyn_fault == 0i));
+	wyn_check(holds, fault, low);
 }
 
 // A driver that has run out of patience with loops runs each later one once only.
-fn wyn_check_loops(two: u32, fault: u32) {
-    var trips = 0u;
-    for (var k = 0u; k < two; k++) {
-        trips++;
-    }
-    wyn_fault = select(fault, wyn_fault, trips == 2u);
+fn wyn_check_loops(two: u32, fault: i32) {
+	var trips = 0u;
+	for (var k = 0u; k < two; k++) {
+		trips++;
+	}
+	wyn_fault = select(fault, wyn_fault, trips == 2u);
 }
 
-fn wyn_report(token: u32) {
-    if wyn_fault != 0u {
-        loop {
-            let claim = atomicCompareExchangeWeak(&wyn_state[0], 0u, wyn_fault);
-            if claim.exchanged {
-                atomicStore(&wyn_state[1], token);
-                atomicStore(&wyn_state[2], wyn_low.x);
-                atomicStore(&wyn_state[3], wyn_high.x);
-                atomicStore(&wyn_state[4], wyn_low.y);
-                atomicStore(&wyn_state[5], wyn_high.y);
-                atomicStore(&wyn_state[6], wyn_low.z);
-                atomicStore(&wyn_state[7], wyn_high.z);
-            }
-            if claim.exchanged | (claim.old_value != 0u) {
-                break;
-            }
-        }
-    }
+fn wyn_report(token: u32, first_check: i32) {
+	if wyn_fault != 0i {
+		loop {
+			let claim = atomicCompareExchangeWeak(&wyn_state[0], 0u, u32(first_check + wyn_fault));
+			if claim.exchanged {
+				atomicStore(&wyn_state[1], token);
+				atomicStore(&wyn_state[2], wyn_low.x);
+				atomicStore(&wyn_state[3], wyn_high.x);
+				atomicStore(&wyn_state[4], wyn_low.y);
+				atomicStore(&wyn_state[5], wyn_high.y);
+				atomicStore(&wyn_state[6], wyn_low.z);
+				atomicStore(&wyn_state[7], wyn_high.z);
+			}
+			if claim.exchanged | (claim.old_value != 0u) {
+				break;
+			}
+		}
+	}
 }

@@ -25,13 +25,13 @@ backends = pytest.mark.parametrize("backend", ["interp", "gpu"])
 def compilations(monkeypatch, tmp_path):
     """The entries that the compiler is asked for, with an empty cache."""
     monkeypatch.setenv("WYN_CACHE", str(tmp_path / "cache"))
-    asked, original = [], pipeline.compile_entries
+    asked, original = [], pipeline.schedule
 
-    def spy(program, entries, *rest):
-        asked.extend(entries)
-        return original(program, entries, *rest)
+    def spy(program, entry, *rest):
+        asked.append(entry)
+        return original(program, entry, *rest)
 
-    monkeypatch.setattr(pipeline, "compile_entries", spy)
+    monkeypatch.setattr(pipeline, "schedule", spy)
     return asked
 
 
@@ -64,8 +64,9 @@ def test_the_shader_of_one_entry_needs_nothing_more(compilations, monkeypatch):
 def test_a_dropped_program_leaves_nothing_behind():
     program = wyn.compile(SOURCE, "gpu")
     program.main([1])
-    left = weakref.ref(program.main._loaded[1].kernels[0].pipeline), weakref.ref(program.main.unit)
-    del program
+    ((_, executable),) = program.main._runner._loaded
+    left = weakref.ref(*executable.pipelines.values()), weakref.ref(program.main.unit)
+    del program, executable
     gc.collect()
     assert [reference() for reference in left] == [None, None]
 

@@ -40,7 +40,7 @@ def run(text, *arguments):
 
 @on_deep_stack
 def lowered(text):
-    return front.lower(front.check(Source("test.wyn", text), Path()), "main")
+    return front.lower(front.check(Source("test.wyn", text), Path()), "main", {})
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 import wyn
 from wyn.base.source import Source
 from wyn.driver import pipeline
+from wyn.explain.operators import explain_operators
 from wyn.mir.nodes import Check, Par
 from wyn.runtime import memory_statistics
 from wyn.target import Target
@@ -106,7 +107,7 @@ def test_updates_in_a_host_loop_copy_nothing(build):
 def test_explain_owns_up_to_sequential_operators():
     source = """def spread(k: i32) i32 = sum(iota(k))
         entry main(ks: []i32) []i32 = map(spread, ks[1..])"""
-    reports = {r.operator: r for r in pipeline.explain(checked(source), "main", Target())}
+    reports = {r.operator: r for r in explain_operators(checked(source), "main", Target())}
     assert reports["map"].inputs == ["entry parameter ks, viewed through slice"]
     assert reports["map"].sequential_because is None
     assert reports["sum"].call_path == ["main", "spread"]

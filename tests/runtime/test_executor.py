@@ -222,7 +222,7 @@ def test_a_device_array_of_another_type_is_converted_or_refused(program):
 @pytest.mark.parametrize(
     "damage, message",
     [
-        (lambda plan: plan.update(version=2), "version 2"),
+        (lambda plan: plan.update(version=3), "version 3"),
         (lambda plan: plan.pop("format"), "not a plan"),
         (lambda plan: plan["entries"]["add"].pop("steps"), "damaged"),
         (lambda plan: plan["entries"]["add"].pop("features"), "damaged"),

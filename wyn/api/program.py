@@ -3,137 +3,94 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
-from wyn import settings
+from wyn import released
 from wyn.base.signature import format_signature
 from wyn.base.source import Source
-from wyn.driver.units import CompiledUnit, SourceUnit
-from wyn.errors import ArgumentError, LoopCutError, Note
-from wyn.runtime import device
-from wyn.runtime.arrays import DeviceArray
-from wyn.runtime.plan import Code, read_text
-from wyn.runtime.values import Arguments, bind, from_leaves, hint, on_host
-from wyn.streaming.arguments import any_bulky, bind_unread, read_if_fitting
-from wyn.streaming.limits import TooLargeError
-from wyn.target import Family, Target
+from wyn.driver.runner import Backend, Runner
+from wyn.driver.units import CompiledUnit, SourceUnit, Unit
+from wyn.errors import ArgumentError, Note, TooLargeError, UnknownEntryError
+from wyn.plan.encoding import plan_to_json
+from wyn.plan.files import read_compiled, read_text
+from wyn.runtime.values import Arguments, bind, from_leaves, hint
+from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.executor import Executable, Run
     from wyn.runtime.profiling import KernelTime
     from wyn.streaming.streamer import Streamer
 
-Backend: TypeAlias = Literal["gpu", "interp"]
 PathLike: TypeAlias = str | os.PathLike[str]
-
-_PORTABLE = Target()
-
-
-class UnknownEntryError(ArgumentError, AttributeError, KeyError):
-    """A program has no entry of the name asked for."""
 
 
 class Entry:
-    """An entry of a program. Calling it runs it, and the first call compiles it."""
+    """An entry of a program. Calling it runs it, after compiling it for the call's size class."""
+
+    __module__ = "wyn"  # pickles hold only public names
 
     def __init__(
-        self,
-        unit: SourceUnit | CompiledUnit,
-        name: str,
-        backend: Backend | None,
-        target: Target | None,
+        self, unit: Unit, name: str, backend: Backend | None, target: Target | None
     ) -> None:
-        self.name = name
-        self.signature = unit.signatures[name]
-        self.unit = unit
-        self._backend = backend
-        self._target = target
-        self._host_loops = False  # since a driver cut a loop short
-        self._loaded: tuple[Family | None, Executable] | None = None
-        self._start: Callable[[Executable], Run] | None = None
+        self._start(Runner(unit, name, backend, target))
+
+    def _start(self, runner: Runner) -> None:
+        self.name, self.signature, self.unit = runner.name, runner.signature, runner.unit
+        self._runner = runner
+        self._limit = (runner.chosen_target or Target()).binding_bytes
         self._streamer: Streamer | None = None
 
     def __repr__(self) -> str:
         return f"<entry {self.name}{format_signature(self.signature)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_loaded": None, "_start": None, "_streamer": None}
+        return self._runner.to_data()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._start(Runner.from_data(released.entry_state(state)))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        limit = (self._target or _PORTABLE).binding_bytes
-        if any_bulky(args, limit) or (kwargs and any_bulky(kwargs.values(), limit)):
-            results = self._run_bulky(bind_unread(self.signature, args, kwargs, limit))
-        else:
-            results = self._run(bind(self.signature, args, kwargs))
+        arguments = bind(self.signature, args, kwargs, self._limit)
+        results = self._run_bulky(arguments) if arguments.is_bulky else self._run(arguments)
         return from_leaves(self.signature.result, results)
 
     @property
     def backend(self) -> Backend:
         """The back end that runs this entry."""
-        return self._backend or ("gpu" if device.available() else "interp")
+        return self._runner.backend
 
     @property
     def target(self) -> Target:
         """What the entry is compiled for. With no adapter in use, that is any browser."""
-        if self._target is not None:
-            return self._target
-        if self.backend == "gpu" and device.available():
-            return device.current_target()
-        return device.portable_target()
+        return self._runner.target
 
     @property
     def wgsl(self) -> str:
-        """The shader text."""
-        return self._code().wgsl
+        """The text of a shader that is right for every size, as `wync compile` writes one."""
+        return self._runner.ahead_of_time().wgsl
 
     @property
     def plan(self) -> dict[str, Any]:
         """The host plan that goes with `wgsl`."""
-        return self._code().plan
+        return plan_to_json(self._runner.ahead_of_time())
 
     def profile(self, /, *args: Any, **kwargs: Any) -> list[KernelTime]:
         """Run once, and give the time that each kernel took, in order of first use."""
-        if self._backend == "interp":
+        if self._runner.chosen_backend == "interp":
             raise ArgumentError("the interpreter has no kernels to time; use the gpu back end")
         from wyn.runtime.profiling import profile
 
-        return profile(self._executable(), bind(self.signature, args, kwargs))
+        arguments = bind(self.signature, args, kwargs)
+        return profile(self._runner.executable(arguments), arguments)
 
-    def like(self, unit: SourceUnit, name: str) -> Entry:
+    def like(self, unit: Unit, name: str) -> Entry:
         """An entry of another unit that runs where this one does."""
-        return Entry(unit, name, self._backend, self._target)
-
-    def _code(self) -> Code:
-        target = replace(self.target, host_loops=True) if self._host_loops else self.target
-        return self.unit.code(self.name, target)
-
-    def _executable(self) -> Executable:
-        session, family, loaded = device.session(), settings.schedule(), self._loaded
-        if loaded is None or loaded[0] is not family or loaded[1].session is not session:
-            from wyn.runtime.executor import Executable
-            from wyn.streaming.bounded import BoundedRun
-
-            self._start = partial(BoundedRun, self._target)
-            loaded = self._loaded = family, Executable(session, self._code(), self.name)
-        return loaded[1]
+        return Entry(unit, name, self._runner.chosen_backend, self._runner.chosen_target)
 
     def _run(self, arguments: Arguments) -> list[Any]:
-        if not self._loaded and self.backend != "gpu":
-            return self._interpret(arguments)
-        executable = self._executable()
         try:
-            return executable.call(arguments, self._start)
-        except LoopCutError:
-            if self._host_loops or isinstance(self.unit, CompiledUnit):
-                raise
-            self._host_loops, self._loaded = True, None
-            return self._run(arguments)
+            return self._runner.run(arguments)
         except TooLargeError as error:
             if isinstance(self.unit, CompiledUnit):
                 error.notes = [Note("only a program loaded from its source can stream arrays")]
@@ -141,8 +98,8 @@ class Entry:
         return self._stream(arguments)
 
     def _run_bulky(self, arguments: Arguments) -> list[Any]:
-        limit = self.target.binding_bytes if self.backend == "gpu" else None
-        fitting = read_if_fitting(arguments, None if isinstance(self.unit, CompiledUnit) else limit)
+        can_stream = self.backend == "gpu" and isinstance(self.unit, SourceUnit)
+        fitting = arguments.read_if_fitting(self.target.binding_bytes if can_stream else None)
         return self._stream(arguments) if fitting is None else self._run(fitting)
 
     def _stream(self, arguments: Arguments) -> list[Any]:
@@ -151,20 +108,8 @@ class Entry:
 
         if isinstance(self.unit, CompiledUnit):
             raise ArgumentError(f"{self.unit.name} is compiled, and Dask arrays need the source")
-        self._streamer = self._streamer or Streamer(self, self._backend, self._target)
+        self._streamer = self._streamer or Streamer(self._runner)
         return stream(self._streamer, arguments)
-
-    def _interpret(self, arguments: Arguments) -> list[Any]:
-        from wyn.mir import interpreter
-
-        if self._backend is None:
-            device.announce_fallback()
-        results = interpreter.run(self.unit.function(self.name), on_host(arguments))
-        # The interpreter may give views of its arguments and constants.
-        copies = [np.array(result, order="C")[()] for result in results]
-        if arguments.on_device:
-            return [DeviceArray.of(copy) if copy.ndim else copy for copy in copies]
-        return copies
 
 
 class Program:
@@ -173,11 +118,10 @@ class Program:
     It has no public attributes of its own, which would hide entries.
     """
 
+    __module__ = "wyn"
+
     def __init__(
-        self,
-        unit: SourceUnit | CompiledUnit,
-        backend: Backend | None = None,
-        target: Target | None = None,
+        self, unit: Unit, backend: Backend | None = None, target: Target | None = None
     ) -> None:
         if backend not in (None, "gpu", "interp"):
             raise ArgumentError(f'the back end must be "gpu" or "interp", not {backend!r}')
@@ -186,6 +130,15 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<program {self.__name}: {', '.join(self)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Any one entry holds the whole program."""
+        return {"name": self.__name, "entry": next(iter(self.__entries.values()), None)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = released.program_state(state)
+        self.__name, one = state["name"], state["entry"]
+        self.__entries = {n: one.like(one.unit, n) for n in one.unit.signatures} if one else {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.__entries)
@@ -239,7 +192,7 @@ def compile(
 
 def load_compiled(path: PathLike) -> Program:
     """Load the plan `NAME.json` that `wync compile` wrote, and `NAME.wgsl` beside it."""
-    return Program(CompiledUnit(Path(path)), "gpu")
+    return Program(CompiledUnit(str(Path(path)), read_compiled(Path(path))), "gpu")
 
 
 def _read_links(link: Iterable[PathLike]) -> list[Source]:

@@ -1,4 +1,4 @@
-"""Forward and reverse derivatives, as passes from MIR to MIR. Start at `driver`."""
+"""Takes MIR with derivatives, and gives MIR that computes them. Start at `driver`."""
 
 from wyn.autodiff.driver import differentiate
 

@@ -14,9 +14,11 @@ from wyn.autodiff.partials import PARTIALS
 from wyn.errors import CompileError, InternalError, Note
 from wyn.mir.nodes import (
     Block,
+    Call,
     Check,
     CustomVjp,
     Extern,
+    Function,
     If,
     Index,
     Literal,
@@ -32,26 +34,50 @@ from wyn.mir.nodes import (
 from wyn.mir.values import Atom
 
 Edges = Iterator[tuple[Atom, Atom]]
+Graph = defaultdict[Atom, list[Atom]]
 
 
-def active_variables(body: Block, *, is_reverse: bool) -> set[Atom]:
-    """Raises a `CompileError` if a derivative would have to pass through an extern."""
-    users: defaultdict[Atom, list[Atom]] = defaultdict(list)
-    sources: defaultdict[Atom, list[Atom]] = defaultdict(list)
-    statements = list(body.walk())
-    for statement in statements:
-        for source, user in _edges(statement, is_reverse):
-            if source.scalar.is_float and user.scalar.is_float:
-                users[source].append(user)
-                sources[user].append(source)
-    active = _reached(body.params, users) & _reached(body.results, sources)
-    for statement in statements:
-        if isinstance(statement.op, Extern) and not active.isdisjoint(statement.results):
-            raise _opaque(statement, statement.op.name, is_reverse)
-    return active
+class Activity:
+    def __init__(self, *, is_reverse: bool) -> None:
+        self._is_reverse = is_reverse
+        self._flows: dict[Function, list[tuple[int, int]]] = {}
+
+    def active(self, body: Block, wanted: Iterable[Atom]) -> set[Atom]:
+        """Raises a `CompileError` if a derivative would have to pass through an extern."""
+        users, sources = self._graph(body)
+        active = _reached(body.params, users) & _reached(wanted, sources)
+        for statement in body.walk():
+            if isinstance(statement.op, Extern) and not active.isdisjoint(statement.results):
+                raise _opaque(statement, statement.op.name, self._is_reverse)
+        return active
+
+    def _graph(self, body: Block) -> tuple[Graph, Graph]:
+        """What each float is used by, and what it is made from."""
+        users: Graph = defaultdict(list)
+        sources: Graph = defaultdict(list)
+        for statement in body.walk():
+            op, edges = statement.op, _edges(statement, self._is_reverse)
+            if isinstance(op, Call):
+                flows = self._flows_in(op.function)
+                edges = iter([(op.args[k], statement.results[j]) for k, j in flows])
+            for source, user in edges:
+                if source.scalar.is_float and user.scalar.is_float:
+                    users[source].append(user)
+                    sources[user].append(source)
+        return users, sources
+
+    def _flows_in(self, function: Function) -> list[tuple[int, int]]:
+        """The position of each parameter, with that of each result that depends on it."""
+        if function not in self._flows:
+            body = function.body
+            sources = self._graph(body)[1]
+            behind = [_reached([result], sources) for result in body.results]
+            pairs = product(enumerate(body.params), enumerate(behind))
+            self._flows[function] = [(k, j) for (k, param), (j, found) in pairs if param in found]
+        return self._flows[function]
 
 
-def _reached(roots: Iterable[Atom], edges: defaultdict[Atom, list[Atom]]) -> set[Atom]:
+def _reached(roots: Iterable[Atom], edges: Graph) -> set[Atom]:
     pending = [root for root in roots if root.scalar.is_float]
     found = set(pending)
     while pending:

@@ -25,6 +25,15 @@ def split_guard(b: Builder, adjoint: Atom) -> tuple[Atom, Atom]:
     return TRUE, adjoint
 
 
+def guarded(b: Builder, cotangent: Atom, guard: Atom | None = None) -> Atom:
+    return cotangent if guard is None else b.select(guard, cotangent, const(cotangent.scalar, 0))
+
+
+def unguarded(b: Builder, adjoint: Atom) -> list[Atom]:
+    """An array as it is, or a scalar's value and guard."""
+    return [adjoint] if adjoint.shape else [*split_guard(b, adjoint)[::-1]]
+
+
 def _add_scalars(b: Builder, x: Atom, y: Atom) -> Atom:
     (first, u), (second, v) = split_guard(b, x), split_guard(b, y)
     if first is second:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import TYPE_CHECKING
 
 from wyn.autodiff.arrays import addition, zeros_like
 from wyn.autodiff.operators import active_components, is_sum
@@ -14,6 +15,7 @@ from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import (
     Atoms,
     Block,
+    Call,
     CustomVjp,
     If,
     Index,
@@ -34,12 +36,20 @@ from wyn.mir.nodes import (
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 
+if TYPE_CHECKING:
+    from wyn.autodiff.calls import Derivatives
+
 
 def push_forward(
-    b: Builder, body: Block, active: set[Atom], primals: Atoms, tangents: Atoms
+    b: Builder,
+    derivatives: Derivatives,
+    body: Block,
+    active: set[Atom],
+    primals: Atoms,
+    tangents: Atoms,
 ) -> list[Atom]:
     """Emit `body(*primals)`. Returns its results, and then their tangents."""
-    sweep = _Forward(b, active)
+    sweep = _Forward(b, derivatives, active)
     sweep.tangents.update(p for p in zip(body.params, tangents, strict=True) if p[0] in active)
     return [*sweep.inline(body, primals), *map(sweep.tangent, body.results)]
 
@@ -47,9 +57,9 @@ def push_forward(
 class _Forward(Rewriter):
     """A variable that `tangents` lacks has tangent zero."""
 
-    def __init__(self, b: Builder, active: set[Atom]) -> None:
+    def __init__(self, b: Builder, derivatives: Derivatives, active: set[Atom]) -> None:
         super().__init__(b)
-        self._active = active
+        self._derivatives, self._active = derivatives, active
         self.tangents: dict[Atom, Atom] = {}
 
     def tangent(self, old: Atom) -> Atom:
@@ -80,6 +90,8 @@ class _Forward(Rewriter):
                 return self._loop(loop, statement.results)
             case Par() as par:
                 return self._par(par, statement.results)
+            case Call() as call:
+                return self._call(statement, call)
             case CustomVjp() as custom:
                 self._custom(custom, statement.results)
                 return self._plain().rewrite(statement)
@@ -118,6 +130,15 @@ class _Forward(Rewriter):
         )
         self._set_at(results, moving, values[len(results) :])
         return values[: len(results)]
+
+    def _call(self, statement: Statement, call: Call) -> list[Atom]:
+        results = statement.results
+        varied, wanted = (tuple(a in self._active for a in each) for each in (call.args, results))
+        tangents = [self.tangent(arg) for arg in call.args if arg in self._active]
+        derivative = self._derivatives.forward(call.function, varied, wanted)
+        values = self.b.call(derivative, [*self.atoms(call.args), *tangents])
+        self._set_at(results, self._active_in(results), values[len(results) :])
+        return self.reshaped(statement, values[: len(results)])
 
     def _custom(self, custom: CustomVjp, results: tuple[Var, ...]) -> None:
         given, moving = self._active_in(custom.body.params), self._active_in(results)

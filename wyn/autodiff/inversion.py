@@ -1,33 +1,21 @@
 """Inverts a contribution's indices: given an element of the adjoint, which points add to it?
 
-A plan is a list of steps. Each either lists the candidates for one axis, or tests an index whose
-axes are all known. Candidates may be too many, since a later step tests them, but never too few.
+A solution is a list of moves. Each lists the candidates for one axis, or tests an index whose
+axes are all known. Candidates may be too many, since a later move tests them, but never too few.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from wyn.autodiff.arrays import divide_up, sum_over, when
 from wyn.autodiff.contributions import Axis, Bindings, Contribution
+from wyn.mir.analysis.affine import Slope, slopes_of
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Atoms, Prim
 from wyn.mir.values import ONE, ZERO, Atom, Const, i32
 
 _LARGEST_DIVISOR = 16  # an index `i / c` has c candidates
-
-
-@dataclass(frozen=True, slots=True)
-class Slope:
-    """How much an index grows with an axis: `factor`, times `scale` if there is one."""
-
-    factor: int
-    scale: Atom | None = None
-
-    @property
-    def is_unit(self) -> bool:
-        return self.scale is None and abs(self.factor) == 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,25 +80,25 @@ class Repeat:
 
 
 Solve = Shift | Stride | Wrap | Clamp | Repeat
-Step = Equal | Solve
+Move = Equal | Solve
 
 
-def invert(contribution: Contribution) -> list[Step] | None:
-    """The plan, or None if an index depends on data or is otherwise too hard."""
+def invert(contribution: Contribution) -> list[Move] | None:
+    """The solution, or None if an index depends on data or is otherwise too hard."""
     solver = _Solver(contribution)
-    steps: list[Step] = []
+    moves: list[Move] = []
     open_dims = list(range(len(contribution.indices)))
     while open_dims:
-        options = [step for dim in open_dims if (step := solver.step(dim)) is not None]
+        options = [move for dim in open_dims if (move := solver.move(dim)) is not None]
         if not options:
             return None
-        step = min(options, key=lambda s: not isinstance(s, Equal | Shift))
-        steps.append(step)
-        if isinstance(step, Equal | Shift):
-            open_dims.remove(step.dim)
-        if not isinstance(step, Equal):
-            del solver.unknown[step.line.axis.index]
-    return steps
+        move = min(options, key=lambda s: not isinstance(s, Equal | Shift))
+        moves.append(move)
+        if isinstance(move, Equal | Shift):
+            open_dims.remove(move.dim)
+        if not isinstance(move, Equal):
+            del solver.unknown[move.line.axis.index]
+    return moves
 
 
 class _Solver:
@@ -125,10 +113,10 @@ class _Solver:
     def _is_known(self, atom: Atom) -> bool:
         return self._dependence.of([atom]).isdisjoint(self.unknown)
 
-    def step(self, dim: int) -> Step | None:
+    def move(self, dim: int) -> Move | None:
         index = self._indices[dim]
         match self._lines(index):
-            case []:
+            case [] if self._is_known(index):
                 return Equal(dim)
             case [line]:
                 return Shift(dim, line) if line.slope.is_unit else Stride(dim, line, None)
@@ -151,7 +139,7 @@ class _Solver:
         prim = self._prims.get(atom)
         if prim is None or prim.name not in ("min", "max"):
             return None
-        for inner, limit in _both_ways(prim.args):
+        for inner, limit in (prim.args, prim.args[::-1]):
             if self._is_known(limit) and (found := self._clamp(dim, inner)) is not None:
                 if prim.name == "max":
                     return replace(found, low=limit) if found.low is None else None
@@ -163,62 +151,26 @@ class _Solver:
         return lines[0] if lines and len(lines) == 1 and lines[0].slope.is_unit else None
 
     def _lines(self, atom: Atom) -> list[Line] | None:
-        slopes = self._slopes(atom)
+        slopes = slopes_of(atom, self.unknown, self._is_known, self._prims.get)
         if slopes is None:
             return None
         return [Line(atom, axis, slopes[i]) for i, axis in self.unknown.items() if i in slopes]
 
-    def _slopes(self, atom: Atom) -> dict[Atom, Slope] | None:
-        """The slope in each unknown axis, if `atom` is linear in them."""
-        if atom in self.unknown:
-            return {atom: Slope(1)}
-        if self._is_known(atom):
-            return {}
-        match self._prims.get(atom):
-            case Prim("convert", (x,)) if x.scalar is atom.scalar:
-                return self._slopes(x)
-            case Prim("neg", (x,)):
-                return _times(self._slopes(x), i32(-1))
-            case Prim("add" | "sub" as name, (x, y)):
-                first, second = self._slopes(x), self._slopes(y)
-                second = _times(second, i32(-1)) if name == "sub" else second
-                if first is not None and second is not None and first.keys().isdisjoint(second):
-                    return first | second
-            case Prim("mul", args):
-                for x, multiplier in _both_ways(args):
-                    if self._is_known(multiplier):
-                        return _times(self._slopes(x), multiplier)
-        return None
 
-
-def _both_ways(pair: Atoms) -> Iterator[Atoms]:
-    yield from (pair, pair[::-1])
-
-
-def _times(slopes: dict[Atom, Slope] | None, by: Atom) -> dict[Atom, Slope] | None:
-    if slopes is None:
-        return None
-    if isinstance(by, Const):
-        return {axis: Slope(s.factor * by.value, s.scale) for axis, s in slopes.items()}
-    if any(slope.scale is not None for slope in slopes.values()):
-        return None
-    return {axis: Slope(slope.factor, by) for axis, slope in slopes.items()}
-
-
-def gather(b: Builder, contribution: Contribution, steps: list[Step], position: Atoms) -> Atom:
+def gather(b: Builder, contribution: Contribution, moves: list[Move], position: Atoms) -> Atom:
     """Emit the sum of all that `contribution` adds at `position`."""
     scalar = contribution.value.scalar
 
-    def follow(remaining: list[Step], bound: Bindings) -> Atom:
+    def follow(remaining: list[Move], bound: Bindings) -> Atom:
         if not remaining:
             return contribution.total(b, bound)
-        step, *rest = remaining
-        if isinstance(step, Equal):
-            (index,) = contribution.evaluate(b, bound, [contribution.indices[step.dim]])
-            hits = b.prim("eq", index, position[step.dim])
+        move, *rest = remaining
+        if isinstance(move, Equal):
+            (index,) = contribution.evaluate(b, bound, [contribution.indices[move.dim]])
+            hits = b.prim("eq", index, position[move.dim])
             return when(b, hits, scalar, lambda: follow(rest, bound))
-        axis = step.line.axis
-        first, gap, count = _Candidates(b, contribution, bound).of(step, position[step.dim])
+        axis = move.line.axis
+        first, gap, count = _Candidates(b, contribution, bound).of(move, position[move.dim])
 
         def candidate(number: Atom) -> Atom:
             index = b.add(first, b.mul(number, gap))
@@ -227,7 +179,7 @@ def gather(b: Builder, contribution: Contribution, steps: list[Step], position: 
 
         return candidate(ZERO) if count is ONE else sum_over(b, b.size(count), scalar, candidate)
 
-    return follow(steps, {})
+    return follow(moves, {})
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,16 +188,16 @@ class _Candidates:
     contribution: Contribution
     bound: Bindings
 
-    def of(self, step: Solve, target: Atom) -> tuple[Atom, Atom, Atom]:
+    def of(self, move: Solve, target: Atom) -> tuple[Atom, Atom, Atom]:
         """The first candidate, the gap between candidates, and their number."""
-        b, line = self.b, step.line
-        match step:
+        b, line = self.b, move.line
+        match move:
             case Shift():
                 return self._solved(line, target), ONE, ONE
             case Stride():
-                return self._stride(step, target)
+                return self._stride(move, target)
             case Wrap():
-                modulus = self._value(step.modulus)
+                modulus = self._value(move.modulus)
                 period = b.prim(
                     "max", modulus if modulus.is_natural else b.prim("abs", modulus), ONE
                 )
@@ -255,7 +207,7 @@ class _Candidates:
                 first = self._solved(line, b.mul(target, i32(divisor)))
                 return first, i32(line.slope.factor), i32(divisor)
             case Clamp():
-                return self._clamp(step, target)
+                return self._clamp(move, target)
 
     def _value(self, atom: Atom) -> Atom:
         """`atom`, with 0 for each unknown axis."""
@@ -266,17 +218,17 @@ class _Candidates:
         offset = self._value(line.atom)
         return self.b.sub(target, offset) if line.slope.factor > 0 else self.b.sub(offset, target)
 
-    def _clamp(self, step: Clamp, target: Atom) -> tuple[Atom, Atom, Atom]:
+    def _clamp(self, move: Clamp, target: Atom) -> tuple[Atom, Atom, Atom]:
         """At a limit, every index beyond the exact one is a candidate too."""
-        b, line = self.b, step.line
+        b, line = self.b, move.line
         first = last = self._solved(line, target)
         final = b.sub(line.axis.size, ONE)
         reached = [
-            step.low and b.prim("le", target, self._value(step.low)),
-            step.high and b.prim("le", self._value(step.high), target),
+            move.low and b.prim("le", target, self._value(move.low)),
+            move.high and b.prim("le", self._value(move.high), target),
         ]
         # Beyond a limit nothing lands, unless the limits cross.
-        limits = [self._value(limit) for limit in (step.low, step.high) if limit is not None]
+        limits = [self._value(limit) for limit in (move.low, move.high) if limit is not None]
         is_limit = b.prim("or", b.prim("eq", target, limits[0]), b.prim("eq", target, limits[-1]))
         at_start, at_end = reached[:: line.slope.factor]
         if at_start is not None:
@@ -285,9 +237,9 @@ class _Candidates:
             last = b.select(b.prim("and", at_end, is_limit), final, last)
         return first, ONE, b.add(b.sub(last, first), ONE)
 
-    def _stride(self, step: Stride, target: Atom) -> tuple[Atom, Atom, Atom]:
+    def _stride(self, move: Stride, target: Atom) -> tuple[Atom, Atom, Atom]:
         """The `i` for which `s * i` lies among `width` consecutive values from `low`."""
-        b, line, window = self.b, step.line, step.window
+        b, line, window = self.b, move.line, move.window
         stride: Atom = i32(line.slope.factor)
         if line.slope.scale is not None:
             stride = b.mul(stride, self._value(line.slope.scale))

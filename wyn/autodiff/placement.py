@@ -12,7 +12,7 @@ from functools import partial, reduce
 
 from wyn.autodiff.arrays import LABEL, addition, all_of, tabulate, when, within
 from wyn.autodiff.contributions import Bindings, Contribution
-from wyn.autodiff.inversion import Equal, Shift, Step, Wrap, gather
+from wyn.autodiff.inversion import Equal, Move, Shift, Wrap, gather
 from wyn.autodiff.points import points_of
 from wyn.autodiff.splitting import invertible_pieces
 from wyn.autodiff.views import read
@@ -33,37 +33,37 @@ def assemble(
 
     With `in_place`, a contribution to a part of the array costs only as much as that part.
     """
-    arrays, gathered = list(wholes), list[tuple[Contribution, list[Step]]]()
-    local: list[tuple[Contribution, list[Step] | None]] = []
-    for contribution, steps in _inverted(b, [c.fitted_to(shape) for c in contributions]):
-        if steps is None or (in_place and not _covers(steps, shape)):
-            local.append((contribution, steps))
+    arrays, gathered = list(wholes), list[tuple[Contribution, list[Move]]]()
+    local: list[tuple[Contribution, list[Move] | None]] = []
+    for contribution, moves in _inverted(b, [c.fitted_to(shape) for c in contributions]):
+        if moves is None or (in_place and not _covers(moves, shape)):
+            local.append((contribution, moves))
         elif _is_permutation(contribution, shape):
             arrays.append(_whole(b, contribution))
         else:
-            gathered.append(_with_sums_done(b, contribution, steps))
+            gathered.append(_with_sums_done(b, contribution, moves))
     if arrays or gathered:
         adjoint = _sum(b, shape, arrays, gathered)
     else:
         adjoint = b.zeros(contributions[0].value.scalar, shape)
     # Everything is read before anything is written, so that the writes can be in place.
-    ready = [(c, steps) if steps is None else (_compacted(b, c), steps) for c, steps in local]
-    for contribution, steps in ready:
-        adjoint = _add_in_place(b, adjoint, contribution, steps)
+    ready = [(c, moves) if moves is None else (_compacted(b, c), moves) for c, moves in local]
+    for contribution, moves in ready:
+        adjoint = _add_in_place(b, adjoint, contribution, moves)
     return adjoint
 
 
 def _inverted(
     b: Builder, contributions: Sequence[Contribution]
-) -> Iterator[tuple[Contribution, list[Step] | None]]:
+) -> Iterator[tuple[Contribution, list[Move] | None]]:
     for contribution in contributions:
         pieces = invertible_pieces(b, contribution)
         yield from [(contribution, None)] if pieces is None else pieces
 
 
-def _covers(steps: list[Step], shape: Shape) -> bool:
+def _covers(moves: list[Move], shape: Shape) -> bool:
     """Whether there are evidently as many points as elements, so that gathering wastes nothing."""
-    sizes = {step.dim: step.line.axis.size for step in steps if not isinstance(step, Equal)}
+    sizes = {step.dim: step.line.axis.size for step in moves if not isinstance(step, Equal)}
     return all(sizes.get(dim) is size for dim, size in enumerate(shape))
 
 
@@ -101,22 +101,22 @@ def _compacted(b: Builder, contribution: Contribution) -> Contribution:
 
 
 def _with_sums_done(
-    b: Builder, contribution: Contribution, steps: list[Step]
-) -> tuple[Contribution, list[Step]]:
+    b: Builder, contribution: Contribution, moves: list[Move]
+) -> tuple[Contribution, list[Move]]:
     """Give a contraction a nest of its own, which no guard interrupts."""
     used = len(contribution.region().axes)
     if used == len(contribution.axes) or used > len(contribution.indices):
-        return contribution, steps
-    return _compacted(b, contribution), steps
+        return contribution, moves
+    return _compacted(b, contribution), moves
 
 
 def _sum(
-    b: Builder, shape: Shape, arrays: list[Atom], gathered: list[tuple[Contribution, list[Step]]]
+    b: Builder, shape: Shape, arrays: list[Atom], gathered: list[tuple[Contribution, list[Move]]]
 ) -> Atom:
     if len(arrays) == 1 and not gathered:
         return b.reshape(arrays[0], shape)
 
-    gatherers = [_gatherer(b, shape, contribution, steps) for contribution, steps in gathered]
+    gatherers = [_gatherer(b, shape, contribution, moves) for contribution, moves in gathered]
 
     def element(at: Atoms) -> Atom:
         terms = [read(b, array, *at) for array in arrays]
@@ -126,17 +126,17 @@ def _sum(
 
 
 def _gatherer(
-    b: Builder, shape: Shape, contribution: Contribution, steps: list[Step]
+    b: Builder, shape: Shape, contribution: Contribution, moves: list[Move]
 ) -> Callable[[Atoms], Atom]:
     """What it adds at a position. Those past a modulus get nothing, and search no laps."""
     reached, dependence = list(shape), contribution.dependence()
-    for step in steps:
+    for step in moves:
         if isinstance(step, Wrap) and not dependence.of([step.modulus]):
             (modulus,) = contribution.evaluate(b, {}, [step.modulus])
             if modulus not in (shape[step.dim], step.line.axis.size):
                 period, size = b.prim("abs", modulus), shape[step.dim]
                 reached[step.dim] = b.size(b.select(b.prim("in_range", period, size), period, size))
-    directly = partial(gather, b, contribution, steps)
+    directly = partial(gather, b, contribution, moves)
     if tuple(reached) == shape:
         return directly
     part = tabulate(b, tuple(reached), directly)
@@ -144,11 +144,11 @@ def _gatherer(
 
 
 def _add_in_place(
-    b: Builder, adjoint: Atom, contribution: Contribution, steps: list[Step] | None
+    b: Builder, adjoint: Atom, contribution: Contribution, moves: list[Move] | None
 ) -> Atom:
     b.site = contribution.site
     if contribution.axes:
-        is_unique = steps is not None and all(isinstance(step, Equal | Shift) for step in steps)
+        is_unique = moves is not None and all(isinstance(step, Equal | Shift) for step in moves)
         return _scatter(b, adjoint, contribution, is_unique)
     at = contribution.evaluate(b, {}, contribution.indices)
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
-from wyn.autodiff.adjoints import Adjoints, split_guard
+from wyn.autodiff.adjoints import Adjoints, guarded, split_guard, unguarded
 from wyn.autodiff.arrays import fresh_index, tabulate, zeros_like
 from wyn.autodiff.checks import keep_checks
 from wyn.autodiff.contributions import Axis, Contribution
@@ -26,6 +27,7 @@ from wyn.mir.folding import prim_of
 from wyn.mir.nodes import (
     Atoms,
     Block,
+    Call,
     Check,
     CustomVjp,
     If,
@@ -38,7 +40,10 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.values import Atom, Var, const, i32
+from wyn.mir.values import FALSE, Atom, Var, const, i32
+
+if TYPE_CHECKING:
+    from wyn.autodiff.calls import Derivatives, Pair
 
 Seeds = Sequence[Atom | None]
 """A cotangent for each of several values. None stands for zero."""
@@ -48,6 +53,7 @@ _UNEQUAL_COTANGENT = "the result has size {}, but its cotangent has size {}"
 
 def pull_back(
     b: Builder,
+    derivatives: Derivatives,
     body: Block,
     active: set[Atom],
     primals: Atoms,
@@ -56,7 +62,7 @@ def pull_back(
     is_value_used: bool,
 ) -> list[Atom]:
     """Emit `body(*primals)`. Returns its results, and then the adjoints of `primals`."""
-    sweep = Sweep(b, active, versions_in(body))
+    sweep = Sweep(b, derivatives, active, versions_in(body))
     sweep.forward(body, primals)
     values = sweep.atoms(body.results)
     pairs = zip(cotangents, values, strict=True)
@@ -69,11 +75,15 @@ def pull_back(
 class Sweep(LogReader):
     """`env` holds the forward values, and `adjoints` the additions made in the current block."""
 
-    def __init__(self, b: Builder, active: set[Atom], in_place: set[Atom]) -> None:
+    def __init__(
+        self, b: Builder, derivatives: Derivatives, active: set[Atom], in_place: set[Atom]
+    ) -> None:
         super().__init__(b)
         self.active, self.in_place = active, in_place
         self.adjoints = Adjoints(b)
         self.levels: list[Level] = []
+        self._derivatives = derivatives
+        self._calls: dict[Statement, tuple[Pair, dict[Atom, Atom]]] = {}
         self._tapes: dict[Statement, Tape] = {}
         self._equal_sizes: dict[Atom, frozenset[Atom]] = {}
 
@@ -111,13 +121,46 @@ class Sweep(LogReader):
                 b.site = statement.site
                 self._tapes[statement] = record(self, statement, statement.op)
                 continue
-            self.statement(statement)
+            if isinstance(statement.op, Call) and not self.active.isdisjoint(statement.results):
+                b.site = statement.site
+                self._call_forward(statement, statement.op)
+            else:
+                self.statement(statement)
             if isinstance(statement.op, Check):
                 self._assume(self.atom(statement.op.condition))
             elif known and not statement.sizes:
                 for result in filter(known.__contains__, statement.results):
                     self.env[result] = b.reshape(known[result], self.atom(result).shape)
         b.site = site
+
+    def _call_forward(self, statement: Statement, call: Call) -> None:
+        """Call the forward half, and note a value for each variable that the other half takes."""
+        results, args = statement.results, self.atoms(call.args)
+        varied, wanted = (tuple(a in self.active for a in each) for each in (call.args, results))
+        pair = self._derivatives.reverse(call.function, varied, wanted)
+        values = self.b.call(pair.forward, args)
+        known: dict[Atom, Atom] = {}
+        olds = (*pair.results, *pair.residuals, *pair.params)
+        for old, value in zip(olds, (*values, *args), strict=True):
+            pairs = zip((old, *old.shape), (value, *value.shape), strict=True)
+            known.update(pair for pair in pairs if isinstance(pair[0], Var))
+        self._calls[statement] = pair, known
+        self.bind(results, self.reshaped(statement, values[: len(results)]))
+
+    def _call_backward(self, statement: Statement, call: Call) -> None:
+        b, (pair, known) = self.b, self._calls.pop(statement)
+        active = (result for result in statement.results if result in self.active)
+        for seed, result in zip(pair.seeds, active, strict=True):
+            is_zero = result not in self.adjoints
+            cotangent, *guard = unguarded(b, self.adjoint_or_zeros(result))
+            known.update(zip(seed, [cotangent, *([FALSE] if is_zero else guard)], strict=False))
+        args = [
+            b.reshape(known[var], tuple(known.get(size, size) for size in var.shape))
+            for var in (*pair.backward.sizes, *pair.backward.inputs)
+        ]
+        values = iter(b.call(pair.backward.function, args))
+        for arg in filter(self.active.__contains__, call.args):
+            self.add([arg], [guarded(b, next(values), None if arg.shape else next(values))])
 
     def _assume(self, condition: Atom) -> None:
         if (prim := prim_of(condition)) is not None and prim.name == "eq":
@@ -167,6 +210,8 @@ class Sweep(LogReader):
                 reverse_loop(self, statement, loop, self._tapes.pop(statement))
             case Par() as par:
                 reverse_par(self, statement, par)
+            case Call() as call:
+                self._call_backward(statement, call)
             case CustomVjp() as custom:
                 self._custom(custom, list(map(self.adjoint_or_zeros, statement.results)))
             case op:

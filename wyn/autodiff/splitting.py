@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wyn.autodiff.arrays import divide_up, fresh_index
 from wyn.autodiff.contributions import Axis, Contribution
-from wyn.autodiff.inversion import Step, invert
+from wyn.autodiff.inversion import Move, invert
 from wyn.base.scalars import BOOL, I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Prim, Statement
@@ -15,13 +15,13 @@ from wyn.mir.values import ONE, Atom, Var
 
 _MOST_SPLITS = 3  # each may double the pieces
 
-Piece = tuple[Contribution, list[Step]]
+Piece = tuple[Contribution, list[Move]]
 
 
 def invertible_pieces(b: Builder, part: Contribution, splits: int = 0) -> list[Piece] | None:
     """Contributions that add up to `part`, each with its inversion; or None."""
-    if (steps := invert(part)) is not None:
-        return [(part, steps)]
+    if (moves := invert(part)) is not None:
+        return [(part, moves)]
     halves = _split(b, part) if splits < _MOST_SPLITS else None
     if halves is None:
         return None

@@ -18,6 +18,7 @@ from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
     Block,
+    Call,
     Check,
     CustomVjp,
     If,
@@ -53,6 +54,8 @@ def is_scalar_code(statement: Statement) -> bool:
         return False
     if isinstance(op, If):
         return all(is_scalar_code(s) for block in op.blocks() for s in block.statements)
+    if isinstance(op, Call):
+        return not (op.function.traits.is_procedure or statement.can_fail)
     return isinstance(op, Prim | Index | Check)
 
 

@@ -23,3 +23,6 @@ MAX_ERRORS = 50
 
 MAX_INLINED_STATEMENTS = 500_000
 """The operations in one entry, were every call inlined."""
+
+MAX_EXTERN_ELEMENTS = 256
+"""The elements of an array that an `extern` takes or gives. It is passed in registers."""

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from wyn.api.program import Backend, Entry, load, load_compiled
+from wyn.api.program import Entry, load, load_compiled
 from wyn.base.signature import Signature, Type, format_signature, format_type
 from wyn.base.source import Source
 from wyn.cli.data.columns import Leaves, to_argument, with_counted_units
@@ -18,6 +18,7 @@ from wyn.cli.data.fitting import fit
 from wyn.cli.data.literals import parse_value
 from wyn.cli.data.text import decode
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
+from wyn.driver.runner import Backend
 from wyn.errors import ArgumentError, Note
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -25,6 +26,12 @@ _DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 def add_call_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="NAME.wyn, or a compiled NAME.json")
+    add_argument_options(parser)
+    add_entry_option(parser)
+    add_link_option(parser)
+
+
+def add_argument_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "arguments",
         nargs="*",
@@ -32,8 +39,6 @@ def add_call_options(parser: ArgumentParser) -> None:
         metavar="ARG",
         help=f"a Wyn literal, JSON, a file ({' '.join(INPUT_SUFFIXES)}), or - for standard input",
     )
-    add_entry_option(parser)
-    add_link_option(parser)
     parser.add_argument(
         "--decimal", choices=_DECIMAL_MARKS, help="the decimal mark, where a CSV leaves it in doubt"
     )

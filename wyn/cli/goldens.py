@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 
 from wyn.cli.output import write_files
-from wyn.cli.sources import format_stage
 from wyn.driver import pipeline
 from wyn.errors import CompileError, Error
 from wyn.front.program import CheckedProgram, read_source
@@ -45,7 +44,7 @@ def _load(path: Path) -> CheckedProgram:
 
 def _mir(path: Path) -> str:
     program = _load(path)
-    return format_stage(program, program.entries, pipeline.STAGES[-1])
+    return pipeline.dump(program, list(program.entries), "fused", Target())
 
 
 def _wgsl(path: Path) -> str:

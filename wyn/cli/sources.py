@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from wyn.base.source import Source
 from wyn.driver import pipeline
 from wyn.front.program import CheckedProgram, read_source
+from wyn.plan.nodes import Compiled
 
 
 def load_checked(path: Path) -> CheckedProgram:
@@ -19,9 +19,5 @@ def read_links(paths: Iterable[Path]) -> list[Source]:
     return [read_source(path) for path in paths]
 
 
-def format_stage(program: CheckedProgram, entries: Iterable[str], stage: str) -> str:
-    return "\n".join(pipeline.dump(program, entry, stage).rstrip() + "\n" for entry in entries)
-
-
-def required_features(plan: dict[str, Any]) -> set[str]:
-    return {feature for entry in plan["entries"].values() for feature in entry["features"]}
+def required_features(compiled: Compiled) -> set[str]:
+    return {feature for entry in compiled.entries.values() for feature in entry.features}

@@ -25,6 +25,10 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+def is_enabled() -> bool:
+    return settings.cache_directory() is not None
+
+
 def fetch(key: str) -> Any:
     """The value that this very compiler stored under `key`, or None."""
     path = _path(key)

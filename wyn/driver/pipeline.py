@@ -1,73 +1,32 @@
-"""The compiler's passes, in order."""
+"""The compiler's passes, in order. Checking, and running what is cached, import few of them."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from wyn import settings
 from wyn.base.source import Source
 from wyn.base.stack import on_deep_stack
 from wyn.errors import blaming
 from wyn.front import program as front
-from wyn.mir.analysis.provenance import Provenance
+from wyn.front.program import CheckedProgram
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function
 from wyn.opt.inline import inline_calls
-from wyn.opt.optimize import optimize as fuse
+from wyn.opt.optimize import optimize
 from wyn.opt.record import FusionRecord
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.driver.back_end import BackEnd
-    from wyn.driver.explain import OperatorReport
-    from wyn.front.program import CheckedProgram
-    from wyn.streaming.split.entry import Split
-    from wyn.streaming.split.pieces import Piece
+    from wyn.base.signature import Signature
+    from wyn.driver.back_end import BackEnd, Scheduled
+    from wyn.driver.size_classes import SizeClass
+    from wyn.plan.nodes import Compiled
 
-STAGES = ("mir", "inlined", "differentiated", "fused")
-
-
-@dataclass(frozen=True, slots=True)
-class Compiled:
-    """A whole compiled program."""
-
-    wgsl: str
-    plan: dict[str, Any]
-
-
-def _differentiate(function: Function) -> Function:
-    from wyn.autodiff import differentiate
-
-    return differentiate(function)
-
-
-def _run_passes(
-    program: CheckedProgram, entry: str, last: str, record: FusionRecord | None = None
-) -> Function:
-    with blaming("specialize"):
-        function = _verified(front.lower(program, entry))
-    passes: dict[str, Callable[[Function], Function]] = {
-        # Derivatives need the bodies of the functions that they pass through.
-        "inlined": lambda f: remove_dead_code(inline_calls(f)),
-        # Fusion comes after, so that derivative code is fused like any other.
-        "differentiated": lambda f: remove_dead_code(_differentiate(f)),
-        "fused": lambda f: fuse(f, record or FusionRecord()),
-    }
-    for name in STAGES[1 : STAGES.index(last) + 1]:
-        with blaming(name):
-            function = _verified(passes[name](function))
-    return function
-
-
-def _verified(function: Function) -> Function:
-    if os.environ.get("WYN_VERIFY") == "1":
-        from wyn.mir.verifier import verify
-
-        verify(function)
-    return function
+MIR_STAGES = ("mir", "inlined", "differentiated", "fused")
+STAGES = (*MIR_STAGES, "scheduled", "kernels")
 
 
 @on_deep_stack
@@ -76,61 +35,149 @@ def load(source: Source, directory: Path) -> CheckedProgram:
         return front.check(source, directory)
 
 
+def run_passes(
+    program: CheckedProgram,
+    entry: str,
+    last: str = "fused",
+    *,
+    constants: Mapping[str, int] | None = None,
+    keeps_procedures: bool = True,
+    record: FusionRecord | None = None,
+) -> Function:
+    """An entry's MIR after the stage `last`, with `constants` in place of some of its sizes."""
+
+    def inlined(function: Function) -> Function:
+        return remove_dead_code(inline_calls(function, keeps_procedures=keeps_procedures))
+
+    def differentiated(function: Function) -> Function:
+        from wyn.autodiff import differentiate
+
+        # The derivatives of functions are functions too, and may be worth inlining.
+        return function if (done := differentiate(function)) is function else inlined(done)
+
+    with blaming("specialize"):
+        function = _verified(front.lower(program, entry, constants or {}))
+    passes: dict[str, Callable[[Function], Function]] = {
+        "inlined": inlined,
+        "differentiated": differentiated,
+        # Fusion comes last, so that derivative code is fused like any other.
+        "fused": lambda function: optimize(function, record or FusionRecord()),
+    }
+    for name in MIR_STAGES[1 : MIR_STAGES.index(last) + 1]:
+        with blaming(name):
+            function = _verified(passes[name](function))
+    return function
+
+
+def _verified(function: Function) -> Function:
+    if settings.verifies():
+        from wyn.mir.verifier import verify
+
+        verify(function)
+    return function
+
+
 @on_deep_stack
 def mir_for_interpreter(program: CheckedProgram, entry: str, optimize: bool = False) -> Function:
-    return _run_passes(program, entry, "fused" if optimize else "differentiated")
+    """Unless it is to `optimize`, every array function is inlined: the oracle stays simple."""
+    if optimize:
+        return run_passes(program, entry)
+    return run_passes(program, entry, "differentiated", keeps_procedures=False)
 
 
-@on_deep_stack
-def dump(program: CheckedProgram, entry: str, stage: str) -> str:
-    from wyn.mir.printer import format_function
+def schedule(
+    program: CheckedProgram,
+    entry: str,
+    target: Target,
+    size_class: SizeClass | None = None,
+    record: FusionRecord | None = None,
+) -> Scheduled:
+    """An entry's launches: for a size class or, with none, ahead of time."""
+    from wyn.driver import back_end
+    from wyn.schedule.forecast import Expectation
 
-    return format_function(_run_passes(program, entry, stage))
+    if size_class is None:
+        function = run_passes(program, entry, record=record)
+        return back_end.schedule_ahead(function, target, program.bodies[entry].hints)
+    constants = size_class.constants(program.entries[entry])
+    function = run_passes(program, entry, constants=constants, record=record)
+    return back_end.schedule(function, target, Expectation(size_class.inputs, is_certain=True))
+
+
+def _planned(
+    program: CheckedProgram, entries: Sequence[str], target: Target, links: Sequence[Source]
+) -> BackEnd:
+    from wyn.driver.back_end import BackEnd
+
+    back_end = BackEnd(target, links)
+    for entry in entries:
+        back_end.add(entry, schedule(program, entry, target), program.entries[entry])
+    return back_end
 
 
 @on_deep_stack
 def compile_entries(
     program: CheckedProgram, entries: Sequence[str], target: Target, links: Sequence[Source] = ()
 ) -> Compiled:
-    back_end = _back_end(target, links)
-    for entry in entries:
-        back_end.add(entry, _run_passes(program, entry, "fused"), program.entries[entry])
-    return Compiled(*back_end.finish())
-
-
-def _back_end(target: Target, links: Sequence[Source]) -> BackEnd:
-    from wyn.driver.back_end import BackEnd  # checking, and running what is cached, do without it
-
-    return BackEnd(target, links)
+    """Ahead of time: right for every size, and made for those of the entries' hints."""
+    return _planned(program, entries, target, links).finish()
 
 
 @on_deep_stack
-def split(differentiated: Function) -> Split:
-    """Fuse an entry, and find how it runs on arrays that are too large for one binding."""
-    from wyn.streaming.split.entry import Split
-    from wyn.streaming.split.sealing import seal_row_operators
+def compile_for_class(
+    program: CheckedProgram,
+    entry: str,
+    target: Target,
+    links: Sequence[Source],
+    size_class: SizeClass,
+) -> Compiled:
+    """Just the versions that the class runs, behind a guard that admits only its calls."""
+    from wyn.driver.back_end import BackEnd
+    from wyn.planner.functions import plan_guard
 
-    with blaming("split"):
-        fused = fuse(seal_row_operators(differentiated), FusionRecord())
-        return Split(_verified(remove_dead_code(inline_calls(fused))))
-
-
-@on_deep_stack
-def compile_piece(piece: Piece, target: Target, links: Sequence[Source] = ()) -> Compiled:
-    """A program whose one entry is a piece of a split entry."""
-    with blaming("split"):
-        function = _verified(fuse(_verified(piece.function), FusionRecord()))
-    back_end = _back_end(target, links)
-    back_end.add(piece.function.name, function, piece.signature)
-    return Compiled(*back_end.finish())
+    back_end, signature = BackEnd(target, links), program.entries[entry]
+    scheduled = schedule(program, entry, target, size_class)
+    back_end.add(entry, scheduled, signature)
+    size_class.note_constants(signature, scheduled.function.body.params, scheduled.forecast)
+    return back_end.finish(plan_guard(scheduled.forecast.guard()))
 
 
 @on_deep_stack
-def explain(program: CheckedProgram, entry: str, target: Target) -> list[OperatorReport]:
-    from wyn.driver.explain import report
+def fuse_for_streaming(function: Function) -> Function:
+    """A column of a matrix would cross every chunk, so operators on rows stay as they are."""
+    with blaming("fused"):
+        return _verified(optimize(function, FusionRecord(), keeps_rows=True))
 
-    record = FusionRecord()
-    function = _run_passes(program, entry, "fused", record)
-    launches = _back_end(target, ()).add(entry, function, program.entries[entry])
-    with blaming("explain"):
-        return report(Provenance(front.lower(program, entry)), record, launches)
+
+@on_deep_stack
+def compile_function(
+    function: Function, signature: Signature, target: Target, links: Sequence[Source]
+) -> Compiled:
+    """A program whose one entry is MIR without derivatives. It has every version."""
+    from wyn.driver import back_end
+    from wyn.schedule.forecast import Expectation
+
+    with blaming("fused"):
+        function = _verified(optimize(_verified(function), FusionRecord()))
+    scheduled = back_end.schedule(function, target, Expectation([None] * len(function.body.params)))
+    collected = back_end.BackEnd(target, links)
+    collected.add(function.name, scheduled, signature)
+    return collected.finish()
+
+
+@on_deep_stack
+def dump(program: CheckedProgram, entries: Sequence[str], stage: str, target: Target) -> str:
+    """One of `STAGES`, as text."""
+    from wyn.mir.printer import format_function
+
+    if stage == "kernels":
+        from wyn.kernels.printer import format_kernels
+
+        return format_kernels(_planned(program, entries, target, ()).kernel_set.kernels)
+    functions = (
+        schedule(program, entry, target).function
+        if stage == "scheduled"
+        else run_passes(program, entry, stage)
+        for entry in entries
+    )
+    return "\n".join(map(format_function, functions))

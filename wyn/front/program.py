@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -48,12 +48,15 @@ def check(source: Source, directory: Path) -> CheckedProgram:
     return CheckedProgram(signatures, list(checker.imported), entries)
 
 
-def lower(program: CheckedProgram, entry: str) -> Function:
-    """The MIR of an entry. It takes the signature's sizes and then its leaves."""
+def lower(program: CheckedProgram, entry: str, constants: Mapping[str, int]) -> Function:
+    """The MIR of an entry. It takes the signature's sizes and then its leaves.
+
+    It ignores the sizes that `constants` names, and has those values in their place.
+    """
     from wyn.front.specialize.entry import lower_entry
 
     body = program.bodies[entry]
-    return _within_stack(body.definition.span.source, lambda: lower_entry(body))
+    return _within_stack(body.definition.span.source, lambda: lower_entry(body, constants))
 
 
 def format_ast(source: Source) -> str:

@@ -1,1 +1,4 @@
-"""Turns each launch into a small imperative program, which the WGSL writer prints."""
+"""Takes a launch, and gives a kernel: imperative code for one thread, with its bindings.
+
+`ir` defines that code. Start at `lowering`.
+"""

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from wyn.kernels import ir, linear
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
-from wyn.kernels.unrolling import is_basic
 from wyn.kernels.views import View
+from wyn.mir.analysis.cost import is_basic
 from wyn.mir.nodes import Atoms, Check, If, Index, Prim, Statement
 from wyn.mir.values import TRUE, ZERO, Const, Var, const
 

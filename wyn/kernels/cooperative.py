@@ -12,8 +12,9 @@ from wyn.kernels.collectors import all_in_range, result_views, scalars
 from wyn.kernels.group_scan import Exchange
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
-from wyn.kernels.unrolling import makes_arrays, unrolled_size
+from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.views import QUAD, View
+from wyn.mir.analysis.cost import unrolled_size
 from wyn.mir.nodes import Filter, Output, Par, Reduce, Scan, Scatter, Stack, Statement
 from wyn.mir.queries import commutes, has_loops
 from wyn.mir.values import ONE, ZERO, Const, i32
@@ -61,7 +62,7 @@ class _Run:
         shape = [self.size, *lane.all([par.size for par in nest[1:]])]
         count = views.element_count(code, shape)
         arrays = [array for own in self.arrays for array in own]
-        with views.shared_out(code, count, self.group.lane_id, self.group.width) as flat:
+        with views.shared_out(code, count, self.group.member_id, self.group.width) as flat:
             indices = views.unflattened(code, flat, shape)
             places = [views.part(code, array, indices) for array in arrays]
             values = nest[-1].body.results
@@ -88,14 +89,14 @@ class _Run:
             return self._fold(state, lanes)[-1]
 
         def whole(number: Value, state: State) -> State:
-            first = code.add(linear.scale(number, tile), linear.scale(group.lane_id, length))
+            first = code.add(linear.scale(number, tile), linear.scale(group.member_id, length))
             return take(first, length, state)
 
         def single(turn: Value, state: State) -> State:
             return take(code.add(linear.scale(turn, group.width), first_left), 1, state)
 
         state = code.fold(ZERO, tiles, self.start, whole, ["tile"])
-        first_left = code.add(linear.scale(tiles, tile), group.lane_id)
+        first_left = code.add(linear.scale(tiles, tile), group.member_id)
         left = code.sub(linear.shift(self.size, group.width - 1), first_left)
         turns = code.divide(left, i32(group.width))
         state = code.fold(ZERO, turns, state, single, ["turn"], is_rare=length > 1)
@@ -133,7 +134,7 @@ class _Run:
         return longest if is_slim else min(longest, QUAD)
 
     def _whole_tile(self, start: Value, length: int, state: State) -> State:
-        first = self.code.add(start, linear.scale(self.group.lane_id, length))
+        first = self.code.add(start, linear.scale(self.group.member_id, length))
         lanes = self._elements([linear.shift(first, k) for k in range(length)])
         own = self._fold(self._contribution(lanes[0]), lanes[1:])[-1]
         states, after = self._exchange(state, own, i32(self.group.width), lanes)
@@ -143,7 +144,7 @@ class _Run:
     def _partial_tile(self, start: Value, length: int, state: State) -> State:
         """An index past the end stands for the last element, whose results are then ignored."""
         code, final = self.code, linear.shift(self.size, -1)
-        first = code.add(start, linear.scale(self.group.lane_id, length))
+        first = code.add(start, linear.scale(self.group.member_id, length))
         indices = [linear.shift(first, k) for k in range(length)]
         lanes = self._elements([code.prim("min", index, final) for index in indices])
         are_real = [code.less(index, self.size) for index in indices]

@@ -26,7 +26,7 @@ _WORKGROUP_WORDS = 4032  # it promises 4096, and each array may be padded
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """An entry of the plan's `checks`."""
+    """A way for a kernel to fail. It becomes one of the plan's checks."""
 
     kind: str
     message: str
@@ -38,12 +38,8 @@ class Fault:
 class Shared:
     """What the kernels of one entry have in common."""
 
-    faults: dict[Fault, int] = field(default_factory=dict)
-    functions: dict[nodes.Function, ir.Function] = field(default_factory=dict)
+    functions: dict[nodes.Function, tuple[ir.Function, list[Fault]]] = field(default_factory=dict)
     externs: dict[str, Site] = field(default_factory=dict)
-
-    def number(self, fault: Fault) -> int:
-        return self.faults.setdefault(fault, len(self.faults))
 
 
 Bound: TypeAlias = Atom | tuple["Bound", "Bound"]
@@ -54,7 +50,8 @@ Bound: TypeAlias = Atom | tuple["Bound", "Bound"]
 class Scratch:
     """A buffer with `capacity` elements for each thread, or for each workgroup if `is_shared`.
 
-    That is the product of `bounds` or, where the host can foresee none, what `check` has come to.
+    That is the product of `bounds` or, where the host can foresee none, what the kernel's fault at
+    position `check` has come to.
     """
 
     memory: Memory
@@ -75,11 +72,15 @@ class Frame:
         self.thread: Value = ZERO
         self.group: Value = ZERO
         self.scratch: list[Scratch] = []
+        self.faults: list[Fault] = []
+        self.faults_before: Value = ZERO  # in a function, those of the kernel that precede its own
+        self.first_check = Var(I32, name="first_check")  # the plan's number for the first fault
         self.has_checks = False
         self.is_reached: Value = TRUE  # false in a branch that runs although it is not taken
         self.trusts_data = False  # whether data decides how long a loop runs
         self.unrolled = 0  # operations emitted by unrolling so far
         self._known = known
+        self._positions: dict[object, int] = {}
         self._inputs: dict[Var, Temp] = {}
         self._uniform: dict[Temp, bool] = {}
         self._words = {Space.PRIVATE: _PRIVATE_WORDS, Space.WORKGROUP: _WORKGROUP_WORDS}
@@ -89,6 +90,17 @@ class Frame:
             self._inputs[var] = self.code.at_start(ir.Input(var))
         return self._inputs[var]
 
+    def position(self, owner: object, faults: Sequence[Fault]) -> int:
+        """Where the faults of a check, or of a function, start in `faults`."""
+        if owner not in self._positions:
+            self._positions[owner] = len(self.faults)
+            self.faults += faults
+        return self._positions[owner]
+
+    def number(self, position: int) -> ir.Operand:
+        """What the code records for the fault at a position. Zero stands for none."""
+        return self.code.operand(linear.shift(self.faults_before, position + 1))
+
     def check(self, condition: Value, fault: Fault, args: Sequence[Value]) -> None:
         code = self.code
         condition = code.prim("or", condition, code.prim("not", self.is_reached))
@@ -96,7 +108,8 @@ class Frame:
         if condition is TRUE or code.recall(key) is not None:
             return
         self.has_checks = True
-        code.emit(ir.Require(self.shared.number(fault), *map(code.operand, (condition, *args))))
+        number = self.number(self.position(fault, [fault]))
+        code.emit(ir.Require(code.operand(condition), number, *map(code.operand, args)))
         code.remember(key, code.here(ir.HasFailed(I32)))  # marks the scope; it is never used
 
     def is_uniform(self, value: Value) -> bool:
@@ -177,11 +190,8 @@ class Frame:
         capacity = Var(I32, name=f"{memory.name}_capacity")
         check = None
         if bounds is None:
-            # A fresh site makes the fault, and so its capacity, this array's own.
-            site = Site(self.site.span, self.site.function, self.site.caller)
-            check = self.shared.number(
-                Fault("scratch", "a local array has {} elements", (I32,), site)
-            )
+            fault = Fault("scratch", "a local array has {} elements", (I32,), self.site)
+            check = self.position(memory, [fault])
         is_shared = space is Space.WORKGROUP
         self.scratch.append(Scratch(memory, capacity, bounds, check, is_shared, self.site))
         if is_shared:
@@ -199,4 +209,4 @@ class Frame:
                 count = code.operand(element_count(code, view.shape))
                 fits = code.prim("in_range", count, linear.shift(self.input(scratch.capacity), 1))
                 self.has_checks = True
-                code.emit(ir.Require(scratch.check, code.operand(fits), count))
+                code.emit(ir.Require(code.operand(fits), self.number(scratch.check), count))

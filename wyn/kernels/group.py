@@ -26,11 +26,11 @@ class GroupCode(ThreadCode):
     space = Space.WORKGROUP
 
     def __init__(
-        self, frame: Frame, body: Block, owned: Sequence[Var], lane_id: Value, width: int
+        self, frame: Frame, body: Block, owned: Sequence[Var], member_id: Value, width: int
     ) -> None:
         super().__init__(frame, body, owned)
         self.thread = ThreadCode(frame, body, owned)
-        self.lane_id, self.width = lane_id, width
+        self.member_id, self.width = member_id, width
         self.exchange_areas: dict[tuple[object, ...], View] = {}
 
     def statement(self, statement: Statement, lanes: Sequence[Lane]) -> None:
@@ -55,14 +55,14 @@ class GroupCode(ThreadCode):
         code = self.code
         for target, datum in moves:
             if isinstance(datum, View):
-                views.copy(code, datum, target, self.lane_id, self.width)
+                views.copy(code, datum, target, self.member_id, self.width)
         single = [move for move in moves if not isinstance(move[1], View)]
         if single:
             with code.when(self.is_first()):
                 self.thread.put_all(single)
 
     def is_first(self) -> Value:
-        return self.code.prim("eq", self.lane_id, ZERO)
+        return self.code.prim("eq", self.member_id, ZERO)
 
     def steer(self, value: Value) -> Value:
         """Barriers may depend only on values that WGSL can tell are the same in every thread."""
@@ -75,6 +75,6 @@ class GroupCode(ThreadCode):
         if not self.frame.has_checks:
             return value
         code = self.code
-        code.emit(ir.ReportFault())
+        code.emit(ir.ReportFault(self.frame.input(self.frame.first_check)))
         code.barrier()
         return code.select(code.here(ir.AnyFault(BOOL)), const(scalar_of(value), 0), value)

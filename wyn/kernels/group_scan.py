@@ -43,19 +43,23 @@ class Exchange:
 
     def scan(self, start: State) -> tuple[State, State]:
         """`start` combined with the values before this thread's, and with all of them."""
-        code, lane, total = self._code, self._group.lane_id, self._fold(start, keeps_prefixes=True)
+        code, member, total = (
+            self._code,
+            self._group.member_id,
+            self._fold(start, keeps_prefixes=True),
+        )
         # A thread past the count has no row, and must not give the operator unwritten memory.
-        row = code.divide(lane, i32(self._columns))
+        row = code.divide(member, i32(self._columns))
         head = self._get(self._heads, code.prim("min", row, linear.shift(self._rows, -1)))
-        further = self._combine(head, self._get(self._grid, lane))
-        leads = code.prim("eq", code.prim("and", lane, i32(self._columns - 1)), ZERO)
+        further = self._combine(head, self._get(self._grid, member))
+        leads = code.prim("eq", code.prim("and", member, i32(self._columns - 1)), ZERO)
         before = [code.select(leads, *pair) for pair in zip(head, further, strict=True)]
         return before, total
 
     def _fold(self, start: State, *, keeps_prefixes: bool) -> State:
         """With prefixes, each value and each row is left with the total of those before it."""
-        code, lane, last = self._code, self._group.lane_id, i32(self._most_rows)
-        first = linear.scale(lane, self._columns)
+        code, member, last = self._code, self._group.member_id, i32(self._most_rows)
+        first = linear.scale(member, self._columns)
 
         def along_row(column: Value, total: State) -> State:
             value = self._get(self._grid, code.add(first, column))
@@ -69,14 +73,14 @@ class Exchange:
                 self._put(self._heads, row, total)
             return self._combine(total, value)
 
-        self._put(self._grid, lane, self._own)
+        self._put(self._grid, member, self._own)
         code.barrier(is_essential=True)
-        with code.when(code.less(lane, self._rows)):
+        with code.when(code.less(member, self._rows)):
             length: Value = i32(self._columns)
             if self._count is not i32(self._group.width):
                 length = code.prim("min", code.sub(self._count, first), length)
             total = code.fold(ONE, length, self._get(self._grid, first), along_row, ["column"])
-            self._put(self._heads, lane, total)
+            self._put(self._heads, member, total)
         code.barrier(is_essential=True)
         with code.when(self._group.is_first()):
             self._put(self._heads, last, code.fold(ZERO, self._rows, start, down_rows, ["row"]))

@@ -97,7 +97,9 @@ class GroupId(Temp):
     __slots__ = ()
 
 
-class LaneId(Temp):
+class MemberId(Temp):
+    """The position of a thread in its workgroup."""
+
     __slots__ = ()
 
 
@@ -128,13 +130,9 @@ class ReadVariable(Temp):
 
 
 class ReadSlot(Temp):
-    """A scalar in the state buffer."""
+    """A scalar in the state buffer. Takes the number of its first word."""
 
-    __slots__ = ("word",)
-
-    def __init__(self, scalar: Scalar, word: int) -> None:
-        super().__init__(scalar)
-        self.word = word
+    __slots__ = ()
 
 
 class Access(Temp):
@@ -187,11 +185,13 @@ class CallExtern(Temp):
     __slots__ = ("extern",)
 
     def __init__(self, extern: Extern, *args: Operand) -> None:
-        super().__init__(extern.result_layout[0], *args)
+        super().__init__(extern.result_type.scalar, *args)
         self.extern = extern
 
 
 class CallFunction(Temp):
+    """Takes the function's arguments, and then how many of the caller's faults precede its own."""
+
     __slots__ = ("function",)
 
     def __init__(self, function: Function, *args: Operand) -> None:
@@ -265,25 +265,28 @@ class AtomicUpdate(Store):
 
 
 class WriteSlot(Effect):
-    __slots__ = ("word",)
+    """Takes the number of a word in the state buffer, and the scalar to put there."""
 
-    def __init__(self, word: int, value: Operand) -> None:
-        super().__init__(value)
-        self.word = word
+    __slots__ = ()
 
 
 class Require(Effect):
-    """Records fault number `check` with the other arguments, unless the first holds."""
+    """Takes a condition, the fault to record unless it holds, and that fault's arguments.
 
-    __slots__ = ("check",)
+    A kernel's faults count from 1, whichever checks of the plan they stand for.
+    """
 
-    def __init__(self, check: int, *args: Operand) -> None:
-        super().__init__(*args)
-        self.check = check
+    __slots__ = ()
+
+
+class CheckLoops(Effect):
+    """Takes the fault to record if the driver has cut a loop short."""
+
+    __slots__ = ()
 
 
 class ReportFault(Effect):
-    """Moves this thread's fault, if it has one, to the state buffer."""
+    """Moves any fault of this thread to the state buffer. Takes the kernel's first check number."""
 
     __slots__ = ()
 

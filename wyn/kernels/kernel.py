@@ -1,297 +1,41 @@
-"""Makes the kernel for a launch: finds each worker's points, runs the body and does the writes."""
+"""A finished kernel, and the set of distinct ones that a program needs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
-from math import gcd
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from wyn.base.scalars import BOOL, I32
-from wyn.kernels import ir, linear, views
-from wyn.kernels.atomics import combine_component
-from wyn.kernels.barriers import drop_idle_barriers
-from wyn.kernels.frame import Frame, Scratch, Shared
-from wyn.kernels.group import GroupCode
-from wyn.kernels.ir import Memory, Space
-from wyn.kernels.lane import Datum, Lane
-from wyn.kernels.linear import Value
-from wyn.kernels.thread import ThreadCode
-from wyn.kernels.tiling import Layout, Tiling
-from wyn.kernels.tuning import Tuning
-from wyn.kernels.views import QUAD, View
-from wyn.mir.folding import prim_of
-from wyn.mir.nodes import Statement
-from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
-from wyn.schedule.launch import Launch, Worker, Write
+from wyn.kernels import ir
+from wyn.kernels.bindings import Binding
+from wyn.kernels.names import Names
+from wyn.kernels.printer import fingerprint
+from wyn.kernels.usage import Usage
+from wyn.mir.values import Var
 
 
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    """How a launch's free variables reach it. Any others are computed by `prologue`."""
-
-    uniforms: Sequence[Var]
-    slots: Mapping[Var, int]  # words of the state buffer
-    buffers: Sequence[Var]
-    prologue: Sequence[Statement]
-    result_slots: Mapping[Var, int]  # where its scalar results go
-    row_lengths: Sequence[Var]  # the uniforms that an aligned tiling takes to be multiples of four
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Kernel:
-    """Each workgroup takes `rounds` turns, in each of which each of its workers takes one tile."""
+    """All that a target needs to print one. Nothing in its code depends on where it is used."""
 
+    comment: str
+    threads: int  # in a workgroup
+    uniforms: Sequence[Var]
+    bindings: Sequence[Binding]
     body: ir.Scope
-    tiling: Tiling
-    arrays: dict[Memory, Var]  # the inputs and results behind its buffers
-    scratch: list[Scratch]
-    rounds: Var
-    threads: Var
+    usage: Usage
 
 
-def make_kernel(
-    statement: Statement, tiling: Tiling, inputs: Inputs, shared: Shared, tuning: Tuning
-) -> Kernel:
-    assert isinstance(statement.op, Launch)
-    if statement.op.is_minor:
-        tuning = replace(tuning, longest_run=1)
-    frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
-    return _Maker(frame, statement, tiling, inputs).kernel()
+class KernelSet:
+    """Kernels by name. One that equals an earlier one but for its names is not added again."""
 
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.kernels: dict[str, Kernel] = {}
+        self._names = Names(taken)
+        self._known: dict[str, str] = {}
 
-class _Maker:
-    def __init__(self, frame: Frame, statement: Statement, tiling: Tiling, inputs: Inputs) -> None:
-        assert isinstance(statement.op, Launch)
-        self.launch, self.results = statement.op, statement.results
-        self.frame, self.code, self.tiling, self.inputs = frame, frame.code, tiling, inputs
-        self.group_id, self.lane_id = (
-            self.code.here(ir.GroupId(I32)),
-            self.code.here(ir.LaneId(I32)),
-        )
-        self.arrays: dict[Memory, Var] = {}
-        self.outer = Lane()
-        self.targets: list[View | None] = []
-        self.rounds = Var(I32, name="rounds")
-        self.level: ThreadCode
-        body, owned = self.launch.body, self.launch.body.params[len(self.launch.space) :]
-        if self.launch.worker is Worker.GROUP:
-            group = GroupCode(frame, body, owned, self.lane_id, tiling.threads)
-            self.level, self.thread = group, group.thread
-        else:
-            self.level = self.thread = ThreadCode(frame, body, owned)
-        frame.group = self.group_id
-        frame.thread = self.code.add(linear.scale(self.group_id, tiling.threads), self.lane_id)
-
-    def kernel(self) -> Kernel:
-        code = self.code
-        self._bind_inputs()
-        self.targets = [self._buffer(r, True) if r.shape else None for r in self.results]
-        work = code.new_scope()
-        with code.inside(work):
-            self._take_tiles()
-        if self.frame.trusts_data:
-            # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
-            is_clean = self.level.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
-            code.emit(ir.Branch(code.operand(is_clean), work))
-        else:
-            code.root.instructions += work.instructions
-        if self.launch.worker is Worker.GROUP:
-            drop_idle_barriers(code.root)
-        frame = self.frame
-        return Kernel(
-            code.root, self.tiling, self.arrays, frame.scratch, self.rounds, frame.threads
-        )
-
-    def _bind_inputs(self) -> None:
-        lane = self.outer
-        for var in self.inputs.uniforms:
-            factor = QUAD if self.tiling.aligned and var in self.inputs.row_lengths else 1
-            factor = max(factor, known_factor(var))
-            value: Value = self.frame.input(var)
-            if factor > 1:
-                # Shown as a multiple, so that addresses made from it are seen to be aligned.
-                value = linear.scale(
-                    self.code.prim("shr", value, i32(factor.bit_length() - 1)), factor
-                )
-            lane.bind(var, value)
-        for var, word in self.inputs.slots.items():
-            lane.bind(var, self.code.here(ir.ReadSlot(var.scalar, word)))
-        for var in self.inputs.buffers:
-            lane.bind(var, self._buffer(var, False))
-        self.thread.run(self.inputs.prologue, [lane])
-
-    def _buffer(self, var: Var, is_writable: bool) -> View:
-        memory = Memory(
-            var.name or ("result" if is_writable else "array"),
-            var.scalar,
-            Space.BUFFER,
-            is_writable,
-        )
-        self.arrays[memory] = var
-        return View(memory, ZERO, self.outer.all(var.shape))
-
-    def _take_tiles(self) -> None:
-        code, tiling = self.code, self.tiling
-        space = self.outer.all(self.launch.space)
-        if not space:
-            return self._points([()])
-        rounds = self.frame.input(self.rounds)
-        with code.counting(ZERO, rounds, "round", is_short=True) as round_:
-            turn = code.add(code.mul(self.group_id, rounds), round_)
-            if self.launch.worker is Worker.GROUP:
-                with code.when(code.less(turn, views.element_count(code, space)), is_likely=True):
-                    self._points([views.unflattened(code, turn, space)])
-                    code.barrier()
-            elif tiling.layout is Layout.RUNS:
-                self._run(self._item(turn), space)
-            else:
-                self._block(turn, space)
-        if tiling.layout is Layout.RUNS and tiling.tile[0] > 1:
-            self._leftovers(space)
-
-    def _item(self, turn: Value) -> Value:
-        item = self.code.operand(
-            self.code.add(linear.scale(turn, self.tiling.threads), self.lane_id)
-        )
-        if isinstance(item, ir.Temp):
-            item.name = "tile"
-        return item
-
-    def _run(self, item: Value, space: Sequence[Value]) -> None:
-        code, (length,) = self.code, self.tiling.tile
-        runs = code.divide(views.element_count(code, space), i32(length))
-        with code.when(code.less(item, runs), is_likely=True):
-            flats = [linear.shift(linear.scale(item, length), k) for k in range(length)]
-            self._points([views.unflattened(code, flat, space) for flat in flats])
-
-    def _leftovers(self, space: Sequence[Value]) -> None:
-        """The points after the last whole run. One thread takes all of an aligned four."""
-        code, (length,) = self.code, self.tiling.tile
-        count = views.element_count(code, space)
-        done = linear.scale(code.divide(count, i32(length)), length)
-        with code.when(code.less(self.frame.thread, i32(-(-length // QUAD)))):
-            start = code.add(done, linear.scale(self.frame.thread, QUAD))
-            stop = code.prim("min", linear.shift(start, QUAD), count)
-            with code.counting(start, stop, "i", is_short=True, is_rare=True) as flat:
-                self._points([views.unflattened(code, flat, space)])
-
-    def _block(self, turn: Value, space: Sequence[Value]) -> None:
-        code, tile, threads = self.code, self.tiling.tile, self.tiling.threads
-        counts = [
-            code.divide(linear.shift(n, t - 1), i32(t)) for n, t in zip(space, tile, strict=True)
-        ]
-        if self.tiling.layout is Layout.ROWS:
-            strips = [
-                *counts[:-1],
-                code.divide(linear.shift(counts[-1], threads - 1), i32(threads)),
-            ]
-            *rows, strip = views.unflattened(code, turn, strips)
-            place = [*rows, self._item(strip)]
-            is_real = code.less(turn, views.element_count(code, strips))
-        else:
-            item = self._item(turn)
-            place = views.unflattened(code, item, counts)
-            is_real = code.less(item, views.element_count(code, counts))
-        with code.when(is_real, is_likely=True):
-            corner = list(map(self._corner, place, tile, space))
-            offsets = product(*map(range, tile))
-            self._points([list(map(linear.shift, corner, offset)) for offset in offsets])
-
-    def _corner(self, place: Value, length: int, size: Value) -> Value:
-        """Where a block starts. One that would stick out is moved back, and repeats some points."""
-        code = self.code
-        if length == 1 and self.tiling.layout is Layout.BLOCKS:
-            return code.operand(place)
-        unit = QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
-        last = code.divide(linear.shift(size, -length), i32(unit))
-        return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
-
-    def _points(self, points: Sequence[Sequence[Value]]) -> None:
-        launch = self.launch
-        working = [self.targets[result] for result in launch.working]
-        lanes = [self.outer.fork() for _ in points]
-        for lane, point in zip(lanes, points, strict=True):
-            lane.bind_all(launch.body.params, [*point, *(view for view in working if view)])
-        if any(write.value.shape for write in launch.writes):
-            (lane,) = lanes
-            self._run_aimed(lane)
-        else:
-            self.level.run(launch.body.statements, lanes)
-        self._write(lanes)
-
-    def _run_aimed(self, lane: Lane) -> None:
-        """Run the body, having arrays built where they are to be written once that is known."""
-        waiting = [w for w in self.launch.writes if w.value.shape and w.is_plain]
-        waiting = [w for w in waiting if w.result not in self.launch.working]
-        for statement in self.launch.body.statements:
-            for write in waiting:
-                where = [*write.indices, write.offset or ZERO, write.length or ZERO]
-                is_known = all(isinstance(a, Const) or a in lane.values for a in where)
-                if write.value in statement.results and is_known:
-                    lane.targets[write.value] = self._place(write, lane)
-                    if write.length is not None:
-                        lane.lengths[write.value] = lane.value(write.length)
-            self.level.statement(statement, [lane])
-
-    def _place(self, write: Write, lane: Lane) -> View:
-        target = self.targets[write.result]
-        assert target is not None
-        place = views.part(self.code, target, lane.all(write.indices))
-        if write.offset is None:
-            return place
-        return place._replace(offset=views.address_of(self.code, place, [lane.value(write.offset)]))
-
-    def _write(self, lanes: Sequence[Lane]) -> None:
-        code, level = self.code, self.level
-        moves: list[tuple[View, Datum]] = []
-        replaced: list[tuple[View, View, Var]] = []
-        for write in self.launch.writes:
-            result = self.results[write.result]
-            for lane in lanes:
-                if not result.shape:
-                    self._write_slot(result, lane.value(write.value))
-                elif write.result in self.launch.working:
-                    replaced.append((self._place(write, lane), lane.view(write.value), result))
-                elif write.is_plain:
-                    moves.append((self._place(write, lane), lane.datum(write.value)))
-                else:
-                    with code.when(TRUE if write.guard is None else lane.value(write.guard)):
-                        self._write_shared(write, lane)
-        if isinstance(level, GroupCode):
-            level.share_out(moves)
-        else:
-            level.put_all(moves)
-        level.replace_all(replaced)
-
-    def _write_slot(self, result: Var, value: Value) -> None:
-        code = self.code
-        if isinstance(self.level, GroupCode):
-            code.barrier()  # a slot may be an input too, which every thread must have read
-        with code.when(self.level.is_first() if isinstance(self.level, GroupCode) else TRUE):
-            code.emit(ir.WriteSlot(self.inputs.result_slots[result], code.operand(value)))
-
-    def _write_shared(self, write: Write, lane: Lane) -> None:
-        """A write to a place that other threads may write too."""
-        code, place = self.code, self._place(write, lane)
-        if write.operator is not None:
-            combine_component(self.thread, lane, write.operator, 0, place, lane.value(write.value))
-        elif write.displaced is not None:
-            place.memory.is_atomic = True
-            address = views.location(code, place.memory, place.offset)
-            value = code.operand(lane.value(write.value))
-            old = code.here(ir.Exchange(place.memory, address, value))
-            keeper = self._place(Write(*write.displaced, write.value), lane)
-            self.thread.put_all([(keeper, old)])
-        else:
-            self.thread.put_all([(place, lane.datum(write.value))])
-
-
-def known_factor(atom: Atom) -> int:
-    """A power of two, at most 16, that is evidently a factor of an `i32`."""
-    if isinstance(atom, Const):
-        return gcd(atom.value, 16) if atom.scalar is I32 else 1
-    prim = prim_of(atom)
-    if prim is None or prim.name != "mul" or atom.scalar is not I32:
-        return 1
-    return max(known_factor(arg) if isinstance(arg, Const) else 1 for arg in prim.args)
+    def add(self, kernel: Kernel, hint: str) -> str:
+        key = fingerprint(kernel)
+        if key not in self._known:
+            name = self._known[key] = self._names.fresh(hint)
+            self.kernels[name] = kernel
+        return self._known[key]

@@ -11,8 +11,9 @@ from wyn.kernels import ir, linear, views
 from wyn.kernels.code import State
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
-from wyn.kernels.unrolling import makes_arrays, unrolled_size, unrolls_fully
+from wyn.kernels.unrolling import makes_arrays, unrolls_fully
 from wyn.kernels.views import View
+from wyn.mir.analysis.cost import unrolled_size
 from wyn.mir.nodes import Atoms, Call, Check, If, Loop, Prim, Statement
 from wyn.mir.values import ZERO, Atom, Const, Var, i32
 

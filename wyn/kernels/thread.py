@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from wyn.base.scalars import BOOL
+from wyn.base.scalars import BOOL, I32
 from wyn.errors import InternalError
-from wyn.kernels import branches, ir, loops, sequential, views
+from wyn.kernels import branches, ir, linear, loops, sequential, views
 from wyn.kernels.code import scalar_of
 from wyn.kernels.frame import Fault, Frame
 from wyn.kernels.ir import Memory, Space
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.ownership import Ownership
+from wyn.kernels.usage import Usage
 from wyn.kernels.views import SMALL, Put, View
 from wyn.mir.nodes import (
     Block,
@@ -116,8 +117,10 @@ class ThreadCode:
                 self.put_all([(views.part(code, view, lane.all(indices)), lane.datum(value))])
                 return [view]
             case Call(function, args):
-                callee = self._function(function)
-                whole = code.here(ir.CallFunction(callee, *map(code.operand, lane.all(args))))
+                callee, faults = self._function(function)
+                before = linear.shift(self.frame.faults_before, self.frame.position(callee, faults))
+                passed = [*lane.all(args), *[before] * bool(faults)]
+                whole = code.here(ir.CallFunction(callee, *map(code.operand, passed)))
                 self.frame.has_checks |= function.body.can_fail
                 self.frame.trusts_data |= function.body.can_fail
             case Extern(name, args) as extern:
@@ -142,17 +145,19 @@ class ThreadCode:
         self.put_all(list(zip(rows, map(lane.datum, literal.elements), strict=True)))
         return view
 
-    def _function(self, function: Function) -> ir.Function:
+    def _function(self, function: Function) -> tuple[ir.Function, list[Fault]]:
         shared = self.frame.shared
         if function not in shared.functions:
             frame = Frame(shared, self.frame.tuning, function.site, set())
             params = [frame.code.here(ir.Input(param)) for param in function.body.params]
-            lane = Lane()
+            before = frame.code.here(ir.Input(Var(I32, name="faults_before")))
+            frame.faults_before, lane = before, Lane()
             ThreadCode(frame, function.body).apply(function.body, lane, params)
             results = list(map(frame.code.operand, lane.all(function.body.results)))
-            shared.functions[function] = ir.Function(
-                function.name, params, frame.code.root, results
-            )
+            params += [before] * bool(frame.faults)
+            Usage(frame.code.root, results)
+            lowered = ir.Function(function.name, params, frame.code.root, results)
+            shared.functions[function] = lowered, frame.faults
         return shared.functions[function]
 
     # Arrays

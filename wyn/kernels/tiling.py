@@ -7,8 +7,9 @@ from enum import Enum, auto
 
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
-from wyn.kernels.unrolling import makes_arrays, runs_in_step, statement_size, unrolled_size
+from wyn.kernels.unrolling import makes_arrays, runs_in_step
 from wyn.kernels.views import QUAD
+from wyn.mir.analysis.cost import statement_size, unrolled_size
 from wyn.mir.nodes import Block, Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
@@ -28,7 +29,10 @@ class Layout(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Tiling:
-    """`tile` has a length for each axis, or one for a run. The axes must be at least `least`."""
+    """`tile` has a length for each axis, or one for a run. The axes must be at least `least`.
+
+    Blocks with no `least` suit any sizes, at some cost: each point is clamped by itself.
+    """
 
     layout: Layout
     tile: tuple[int, ...]

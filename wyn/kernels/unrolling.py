@@ -2,49 +2,18 @@
 
 from __future__ import annotations
 
-from math import inf
-
 from wyn.kernels.frame import Frame
 from wyn.kernels.linear import Value
 from wyn.kernels.views import QUAD, SMALL
-from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Statement
+from wyn.mir.analysis.cost import unrolled_size
+from wyn.mir.nodes import Block, If, Index, Loop, Par, Statement
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
 from wyn.mir.values import Const, Var
 
-_COSTLY_PRIM = 10  # a math function expands to many instructions
-_BRANCH = 8
 _LIGHT_BODY = 48
 _ALWAYS_UNROLLED = 128
 _MOST_IN_A_TRIP = 8192
-_BASIC = frozenset(("add", "sub", "mul", "min", "max", "select", "and", "or", "xor", "not", "neg"))
-_COMPARISONS = frozenset(("eq", "ne", "lt", "le", "in_range", "shl", "shr", "ushr", "convert"))
-
-
-def is_basic(prim: Prim) -> bool:
-    return prim.name in _BASIC or prim.name in _COMPARISONS
-
-
-def unrolled_size(block: Block) -> float:
-    """The operations that `block` becomes with every loop unrolled; infinite if one cannot be."""
-    return sum(map(statement_size, block.statements))
-
-
-def statement_size(statement: Statement) -> float:
-    op = statement.op
-    if isinstance(op, Prim):
-        return 1 if is_basic(op) else _COSTLY_PRIM
-    inner = sum(map(unrolled_size, op.blocks()))
-    if not isinstance(op, Par | Loop):
-        return inner + (_BRANCH if isinstance(op, If) and _has_loads(op) else 1)
-    count = op.size if isinstance(op, Par) else op.count
-    if not (isinstance(count, Const) and count.value <= SMALL):
-        return inf
-    return max(count.value, 1) * (inner + 1)
-
-
-def _has_loads(branch: If) -> bool:
-    return any(isinstance(s.op, Index) for block in branch.blocks() for s in block.statements)
 
 
 def makes_arrays(block: Block) -> bool:

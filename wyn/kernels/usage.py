@@ -23,6 +23,10 @@ class Usage:
         self.inputs.reverse()
         self.memories = dict.fromkeys(reversed(self.memories))
 
+    @property
+    def can_fault(self) -> bool:
+        return self.has_checks or self.has_long_loops
+
     def is_vectorized(self, memory: Memory) -> bool:
         """Whether its busiest accesses are all of four elements, so it is best bound as vectors."""
         vector, scalar = (self._deepest.get((memory, kind), -1) for kind in (True, False))

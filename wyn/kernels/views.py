@@ -144,8 +144,8 @@ def store_all(code: Code, puts: Sequence[Put]) -> None:
                 store(code, *put)
 
 
-def copy(code: Code, source: View, target: View, lane: Value = ZERO, lanes: int = 1) -> None:
-    """Copy to a view that does not overlap `source`. With several lanes, each does its share."""
+def copy(code: Code, source: View, target: View, member: Value = ZERO, members: int = 1) -> None:
+    """Copy to a view that does not overlap `source`. Each of `members` threads does a share."""
     if source.starts_like(target):
         return
     source = flattened(code, source)
@@ -156,23 +156,25 @@ def copy(code: Code, source: View, target: View, lane: Value = ZERO, lanes: int 
         return Put(target.memory, address_of(code, target, [index]), value)
 
     (count,) = source.shape
-    if lanes == 1 and isinstance(count, Const) and count.value <= SMALL:
+    if members == 1 and isinstance(count, Const) and count.value <= SMALL:
         store_all(code, [moved(i32(index)) for index in range(count.value)])
     else:
-        with shared_out(code, count, lane, lanes) as index:
+        with shared_out(code, count, member, members) as index:
             store(code, *moved(index))
 
 
 @contextmanager
-def shared_out(code: Code, count: Value, lane: Value, lanes: int) -> Iterator[Value]:
-    """Emit for each index below `count` that falls to `lane`, when `lanes` take them in turn."""
-    if lanes > 1 and isinstance(count, Const) and count.value <= lanes:
-        with code.when(TRUE if count.value == lanes else code.less(lane, count), is_likely=True):
-            yield lane
+def shared_out(code: Code, count: Value, member: Value, members: int) -> Iterator[Value]:
+    """Emit for each index below `count` that falls to `member`, as `members` take turns."""
+    if members > 1 and isinstance(count, Const) and count.value <= members:
+        with code.when(
+            TRUE if count.value == members else code.less(member, count), is_likely=True
+        ):
+            yield member
     else:
-        turns = code.divide(code.sub(linear.shift(count, lanes - 1), lane), i32(lanes))
+        turns = code.divide(code.sub(linear.shift(count, members - 1), member), i32(members))
         with code.counting(ZERO, turns, "turn") as turn:
-            yield code.add(linear.scale(turn, lanes), lane)
+            yield code.add(linear.scale(turn, members), member)
 
 
 def unflattened(code: Code, flat: Value, shape: Sequence[Value]) -> list[Value]:

@@ -1,1 +1,4 @@
-"""The mid-level IR: structured, typed and single-assignment. Start at `nodes`."""
+"""The IR that every pass from specialization to scheduling takes and gives.
+
+`nodes` defines it, `builder` makes it, and a pass is a subclass of `rewriter.Rewriter`.
+"""

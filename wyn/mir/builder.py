@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import prod
 from typing import TypeAlias
 
 from wyn.base.scalars import BOOL, I32, Scalar
@@ -37,6 +36,7 @@ from wyn.mir.nodes import (
     Stack,
     Update,
     Vjp,
+    WgslType,
     element_atoms,
 )
 from wyn.mir.prims import PRIMS
@@ -45,7 +45,6 @@ from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Shape, Var, const, i3
 
 Body: TypeAlias = Callable[[list[Atom]], Sequence[Atom]]
 LoopBody: TypeAlias = Callable[[Var, list[Atom]], Sequence[Atom]]
-Layout: TypeAlias = tuple[Scalar, tuple[int, ...]]
 
 UNEQUAL_SIZES = "sizes differ: {} and {}"
 _NO_HINTS = Hints()
@@ -307,9 +306,9 @@ class Builder(Scopes):
         return self.emit(Call(function, tuple(args)), results, implicit)
 
     def extern(
-        self, name: str, args: Sequence[Atom], parameters: Sequence[Layout], result: Layout
+        self, name: str, args: Sequence[Atom], parameters: Sequence[WgslType], result: WgslType
     ) -> list[Atom]:
-        results = [Var(result[0]) for _ in range(prod(result[1]))]
+        results = [Var(result.scalar) for _ in range(result.count)]
         return self.emit(Extern(name, tuple(args), tuple(parameters), result), results)
 
     # Derivatives. Their operands may include integers and booleans, whose derivatives are zero.

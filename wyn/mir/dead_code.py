@@ -21,6 +21,7 @@ from wyn.mir.nodes import (
     element_atoms,
     operator_of,
 )
+from wyn.mir.queries import calls_procedure
 from wyn.mir.values import Atom, Var
 
 
@@ -36,7 +37,7 @@ def pruned(block: Block, results: Atoms, params: tuple[Var, ...] | None = None) 
     for statement in reversed(block.statements):
         if _is_needed(statement, live):
             if statement.op.blocks():
-                _trim(statement, _wanted(statement.results, statement.sizes, live))
+                _trim(statement, wanted_results(statement.results, statement.sizes, live))
             live.update(statement.free)
             kept.append(statement)
     params = block.params if params is None else params
@@ -45,14 +46,16 @@ def pruned(block: Block, results: Atoms, params: tuple[Var, ...] | None = None) 
 
 def _is_needed(statement: Statement, live: set[Atom]) -> bool:
     unused = live.isdisjoint(statement.results) and live.isdisjoint(statement.sizes)
-    return not unused or isinstance(statement.op, Check)
+    # A procedure's own checks must run, as they would were it inlined.
+    has_checks = calls_procedure(statement) and statement.can_fail
+    return not unused or has_checks or isinstance(statement.op, Check)
 
 
 def _bound_by(arrays: Sequence[Var], sizes: tuple[Var, ...]) -> tuple[Var, ...]:
     return tuple(size for size in sizes if any(size in array.shape for array in arrays))
 
 
-def _wanted(variables: Sequence[Var], sizes: tuple[Var, ...], live: set[Atom]) -> list[bool]:
+def wanted_results(variables: Sequence[Var], sizes: tuple[Var, ...], live: set[Atom]) -> list[bool]:
     """Which variables are live, or must stay to bind a live implicit size."""
     wanted = [var in live for var in variables]
     for size in sizes:
@@ -92,7 +95,7 @@ def _trim_loop(loop: Loop, wanted: list[bool]) -> list[bool]:
         wanted[0] = True
     while True:
         live = _live_in(loop.body, list(compress(loop.body.results, wanted)))
-        read = _wanted(loop.carries, loop.body.sizes, live)
+        read = wanted_results(loop.carries, loop.body.sizes, live)
         grown = [a or b for a, b in zip(wanted, read, strict=False)] + wanted[count:]
         if grown == wanted:
             break

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import prod
 from typing import TypeAlias
 
 from wyn.base.scalars import Scalar
@@ -106,6 +107,19 @@ class Block:
                 pending += block.statements[::-1]
 
 
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What later passes need of the provenance summary of a function that inlining has kept.
+
+    A *procedure* has arrays. Its calls are inside no operator, and it has kernels of its own. Any
+    other function is scalar code, which kernels call.
+    """
+
+    is_procedure: bool = False
+    overwrites: tuple[int, ...] = ()  # the parameters that it may update in place
+    size: int = 0  # statements, were every call inlined
+
+
 @dataclass(slots=True, eq=False)
 class Function:
     """A closed block. The sizes of its array parameters are constants or other parameters."""
@@ -113,6 +127,7 @@ class Function:
     name: str
     body: Block
     site: Site
+    traits: Traits = Traits()
 
 
 @dataclass(slots=True, eq=False)
@@ -379,18 +394,30 @@ class Call(Op):
         return self.args
 
 
+@dataclass(frozen=True, slots=True)
+class WgslType:
+    """Arrays of `lengths`, outermost first, of a scalar or of a vector or matrix with `axes`."""
+
+    scalar: Scalar
+    axes: tuple[int, ...] = ()
+    lengths: tuple[int, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return prod(self.axes) * prod(self.lengths)
+
+
 @dataclass(slots=True, eq=False)
 class Extern(Op):
     """A call of a WGSL function that the user links in.
 
-    Arguments and results are scalars. The layouts say how they group into WGSL values: each is a
-    scalar type with the axes of a vector or matrix, such as `(F32, (3,))`.
+    Arguments and results are scalars, which make up values of the WGSL types in row-major order.
     """
 
     name: str
     args: Atoms
-    parameter_layouts: tuple[tuple[Scalar, tuple[int, ...]], ...]
-    result_layout: tuple[Scalar, tuple[int, ...]]
+    parameter_types: tuple[WgslType, ...]
+    result_type: WgslType
 
     def operands(self) -> Atoms:
         return self.args

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from wyn.mir.nodes import (
     Block,
+    Call,
     Check,
+    Function,
     Index,
     Literal,
     Loop,
@@ -19,7 +21,7 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.values import Atom, Const, Var, static_size
 
-_SMALL_ARRAY = 64
+SMALL_ARRAY = 64  # elements that a kernel can keep in registers
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
 
 
@@ -28,6 +30,8 @@ def overwritten(statement: Statement) -> Sequence[Atom]:
     match statement.op:
         case Update(array):
             return [array]
+        case Call(function, args):
+            return [args[position] for position in function.traits.overwrites]
         case Loop(inits=inits):
             return [init for init in inits if init.shape]
         case Par(outputs=outputs):
@@ -47,7 +51,7 @@ def reads_only_own_rows(par: Par, arrays: set[Var]) -> bool:
 
 def is_small(atom: Atom) -> bool:
     size = static_size(atom.shape)
-    return size is not None and size <= _SMALL_ARRAY
+    return size is not None and size <= SMALL_ARRAY
 
 
 def is_table(literal: Literal) -> bool:
@@ -85,8 +89,23 @@ def needed_with_checks(block: Block, atoms: Iterable[Atom]) -> list[Statement]:
     return kept[::-1]
 
 
+def calls_procedure(statement: Statement) -> bool:
+    return isinstance(statement.op, Call) and statement.op.function.traits.is_procedure
+
+
+def reachable(entry: Function) -> list[Function]:
+    """A function, and each that it calls at any depth, once."""
+    found, seen = [entry], {entry}
+    for function in found:
+        for statement in function.body.walk():
+            if isinstance(op := statement.op, Call) and op.function not in seen:
+                seen.add(op.function)
+                found.append(op.function)
+    return found
+
+
 def has_loops(block: Block) -> bool:
-    return any(isinstance(statement.op, Par | Loop) for statement in block.walk())
+    return any(isinstance(s.op, Par | Loop) or calls_procedure(s) for s in block.walk())
 
 
 def component_prims(operator: Operator) -> list[str] | None:

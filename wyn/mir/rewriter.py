@@ -66,14 +66,21 @@ class Rewriter:
 
     def function(self, function: Function) -> Function:
         """Rewrite a whole function, into a builder that is still empty."""
+        params = self.parameters(function)
+        results = self.inline(function.body, params)
+        self.b.site = function.site
+        rewritten = self.b.finish(function.name, params, results)
+        rewritten.traits = function.traits
+        return rewritten
+
+    def parameters(self, function: Function) -> list[Var]:
+        """A copy of each of a function's parameters."""
         olds = function.body.params
         params = [Var(old.scalar, (), old.name, is_natural=old.is_natural) for old in olds]
         self.bind(olds, params)
         for old, param in zip(olds, params, strict=True):
             param.shape = self.atoms(old.shape)
-        results = self.inline(function.body, params)
-        self.b.site = function.site
-        return self.b.finish(function.name, params, results)
+        return params
 
     def inline(self, block: Block, args: Sequence[Atom] = ()) -> list[Atom]:
         """Emit a block's statements into the current one, and return its results."""
@@ -120,7 +127,7 @@ class Rewriter:
             case Loop() as loop:
                 return self.loop(loop)
             case Call(function, args):
-                return b.call(function, atoms(args))
+                return self.reshaped(statement, b.call(self.callee(function), atoms(args)))
             case Extern(name, args, parameters, result):
                 return b.extern(name, atoms(args), parameters, result)
             case Jvp(body, primals, tangents):
@@ -132,6 +139,16 @@ class Rewriter:
                     lambda xs: self.inline(body, xs), lambda xs: self.inline(back, xs), atoms(args)
                 )
         raise InternalError(f"cannot copy {type(statement.op).__name__}")
+
+    def callee(self, function: Function) -> Function:
+        """What a call of `function` is to call."""
+        return function
+
+    def reshaped(self, statement: Statement, values: Sequence[Atom]) -> list[Atom]:
+        """Values for a call's results, under its names for their sizes, which may be others."""
+        self.bind(statement.results, values, statement.sizes)
+        pairs = zip(values, statement.results, strict=True)
+        return [self.b.reshape(value, self.atoms(old.shape)) for value, old in pairs]
 
     def loop(self, loop: Loop) -> list[Atom]:
         def body(index: Var, carries: list[Atom]) -> list[Atom]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import prod
 
 from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.errors import InternalError
@@ -38,20 +37,17 @@ from wyn.mir.nodes import (
     operator_of,
 )
 from wyn.mir.prims import PRIMS
+from wyn.mir.queries import reachable
 from wyn.mir.values import Atom, Const, Shape, Var, i32, static_size
 
 
 def verify(function: Function) -> None:
     """Raise `InternalError` at the first broken rule, here or in a function that it calls."""
-    pending, seen = [function], {function}
-    for current in pending:
+    for current in reachable(function):
         _Scoping(current).block(current.body)
         for statement in current.body.walk():
             with _blaming(current, statement):
                 _check_types(statement)
-            if isinstance(op := statement.op, Call) and op.function not in seen:
-                seen.add(op.function)
-                pending.append(op.function)
 
 
 class _Broken(Exception):
@@ -193,10 +189,13 @@ def _check_types(statement: Statement) -> None:
             _check_par(statement, op)
         case Call(function, args):
             _same_types(args, function.body.params)
+            given: dict[Atom, Atom] = dict(zip(function.body.params, args, strict=True))
+            for param, arg in given.items():
+                _shaped(arg, param.scalar, tuple(given.get(size, size) for size in param.shape))
             _same_types(results, function.body.results)
         case Extern(_, args, parameters, result):
-            for atoms, layouts in ((args, parameters), (results, [result])):
-                _same_types(atoms, [Var(s) for s, axes in layouts for _ in range(prod(axes))])
+            for atoms, types in ((args, parameters), (results, [result])):
+                _same_types(atoms, [Var(each.scalar) for each in types for _ in range(each.count)])
         case Jvp(body, primals, tangents):
             _same_shapes(primals, body.params, body.sizes)
             _same_shapes(tangents, primals)

@@ -1,1 +1,4 @@
-"""Passes over array operators: provenance, inlining, simplification and fusion."""
+"""Takes MIR, and gives MIR with fewer calls and fewer, larger operators.
+
+Start at `inline` and `optimize`.
+"""

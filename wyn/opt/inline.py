@@ -1,78 +1,144 @@
 """Inlines the calls through which provenance shows that something can be gained.
 
-Every function that touches an array is inlined, so that its operators meet their producers and
-consumers and each array's storage is known. A large scalar function with several callers stays a
-function, which keeps the shader short.
+An array function is inlined if it is light, if its arrays live in registers, or if a map fuses
+across the call. Otherwise it becomes a procedure, whose kernels all its callers share. A large
+scalar function with several callers stays a function of the shader.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from wyn.base import limits
 from wyn.base.source import Site
 from wyn.errors import CompileError
-from wyn.mir.analysis.provenance import Provenance
+from wyn.mir.analysis.provenance import CallUse, Kind, Origins, Provenance, Summary, seen_from
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Call, CustomVjp, Function, Jvp, Statement, Vjp
+from wyn.mir.nodes import Call, CustomVjp, Function, Jvp, Loop, Par, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import Atom
+from wyn.mir.values import Atom, Var
 
 _SMALL_FUNCTION = 100  # statements
+_LARGE_FUNCTION = 2000
+_FEW_PASSES = 8  # in all the copies of a function, beside which one fused map still counts
 
 
-def inline_calls(entry: Function) -> Function:
-    provenance = Provenance(entry)
-    # The calls that stay count too, since a driver inlines those.
-    if provenance.summaries[entry].size > limits.MAX_INLINED_STATEMENTS:
-        raise CompileError(
-            f"`{entry.name}` grows past the limit of {limits.MAX_INLINED_STATEMENTS:,} "
-            "operations when its calls are inlined; use a loop for repeated steps",
-            entry.site.span,
-        )
-    return _Inliner(provenance, {}, entry).function(entry)
+def inline_calls(entry: Function, *, keeps_procedures: bool = True) -> Function:
+    """Unless it `keeps_procedures`, the calls that stay pass only scalars, under no derivative."""
+    program = _Program(Provenance(entry), keeps_procedures)
+    return _Inliner(program, entry, is_differentiated=False).function(entry)
+
+
+@dataclass(slots=True)
+class _Program:
+    provenance: Provenance
+    keeps_procedures: bool
+    kept: dict[tuple[Function, bool], Function] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    """Where the statement at hand is."""
+
+    summary: Summary  # of the function that holds it
+    is_differentiated: bool
+    caller: Site | None = None  # if that function is being inlined
+    given: Mapping[Var, Origins] = field(default_factory=dict)  # to that call
+    needs_bodies: bool = False  # whether no array function can stay a call here
+    is_counted: bool = False  # whether the size so far includes it
 
 
 class _Inliner(Rewriter):
-    def __init__(
-        self, provenance: Provenance, kept: dict[Function, Function], function: Function
-    ) -> None:
+    def __init__(self, program: _Program, function: Function, *, is_differentiated: bool) -> None:
         super().__init__(Builder(function.site))
-        self._provenance, self._kept = provenance, kept
-        self._caller: Site | None = None
-        self._derivatives = 0  # how many enclose the statement at hand
+        self._program = program
+        summary, needs_bodies = program.provenance.summaries[function], not program.keeps_procedures
+        self._context = _Context(summary, is_differentiated, needs_bodies=needs_bodies)
+        self._size = 0
 
     def site(self, statement: Statement) -> Site:
-        return statement.site if self._caller is None else statement.site.called_from(self._caller)
+        caller = self._context.caller
+        return statement.site if caller is None else statement.site.called_from(caller)
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
+        outer = self._context
+        self._grow(0 if outer.is_counted else 1)
         match statement.op:
-            case Call(function, args) if self._should_inline(function):
-                outer, self._caller = self._caller, self.b.site
-                results = self.inline(function.body, self.atoms(args))
-                self._caller = outer
-                return results
-            case Call(function, args):
-                if function not in self._kept:
-                    inliner = _Inliner(self._provenance, self._kept, function)
-                    self._kept[function] = inliner.function(function)
-                return self.b.call(self._kept[function], self.atoms(args))
+            case Call() as call:
+                return self._call(statement, call)
             case Jvp() | Vjp() | CustomVjp():
-                self._derivatives += 1
-                derived = super().rewrite(statement)
-                self._derivatives -= 1
-                return derived
-        return super().rewrite(statement)
+                self._context = replace(outer, is_differentiated=True)
+            # An operator is scheduled as a whole nest. A call in a differentiated loop would give
+            # each step a whole adjoint of every array that it is passed.
+            case Par() | Loop() if isinstance(statement.op, Par) or outer.is_differentiated:
+                self._context = replace(outer, needs_bodies=True)
+        results = super().rewrite(statement)
+        self._context = outer
+        return results
 
-    def _should_inline(self, function: Function) -> bool:
-        summary = self._provenance.summaries[function]
-        # A fault in the library is reported at the user's call, so each call needs its own check.
-        needs_caller = function.site.span.source.is_library and function.body.can_fail
-        return (
-            summary.has_arrays
-            or summary.has_derivatives
-            or self._derivatives > 0
-            or needs_caller
-            or summary.size <= _SMALL_FUNCTION
-            or self._provenance.call_counts[function] == 1
+    def _call(self, statement: Statement, call: Call) -> Sequence[Atom]:
+        outer, function = self._context, call.function
+        summary, use = self._program.provenance.summaries[function], outer.summary.uses[statement]
+        assert isinstance(use, CallUse)
+        args = (seen_from(outer.caller, outer.given, origins) for origins in use.args)
+        given = dict(zip(function.body.params, args, strict=True))
+        # A driver inlines the scalar functions that stay calls, so those count too.
+        is_counted = not outer.is_counted and (outer.needs_bodies or not summary.has_arrays)
+        self._grow(summary.size if is_counted else 0)
+        if not self._should_inline(use, summary, given):
+            return super().rewrite(statement)
+        inner = replace(outer, summary=summary, caller=self.b.site, given=given)
+        self._context = replace(inner, is_counted=is_counted or outer.is_counted)
+        results = self.inline(function.body, self.atoms(call.args))
+        self._context = outer
+        return results
+
+    def _grow(self, statements: int) -> None:
+        self._size += statements
+        if self._size > limits.MAX_INLINED_STATEMENTS:
+            entry = self._program.provenance.entry
+            raise CompileError(
+                f"`{entry.name}` grows past the limit of {limits.MAX_INLINED_STATEMENTS:,} "
+                "operations when its calls are inlined; use a loop for repeated steps",
+                entry.site.span,
+            )
+
+    def callee(self, function: Function) -> Function:
+        program, key = self._program, (function, self._context.is_differentiated)
+        if key not in program.kept:
+            kept = _Inliner(program, function, is_differentiated=key[1]).function(function)
+            kept.traits = program.provenance.traits(function)
+            program.kept[key] = kept
+        return program.kept[key]
+
+    def _should_inline(self, use: CallUse, summary: Summary, given: Mapping[Var, Origins]) -> bool:
+        context, function = self._context, use.function
+        calls = self._program.provenance.call_counts[function]
+        # A fault in the library is reported at the user's call, so each call needs its own code.
+        is_library, can_fail = function.site.span.source.is_library, function.body.can_fail
+        if calls == 1 or (is_library and (can_fail or summary.has_arrays)):
+            return True
+        if not summary.has_arrays:
+            # A derivative keeps the checks that it can see.
+            is_opaque = can_fail or not self._program.keeps_procedures
+            return summary.size <= _SMALL_FUNCTION or (context.is_differentiated and is_opaque)
+        if context.needs_bodies or summary.size > _LARGE_FUNCTION:
+            return context.needs_bodies
+        if not summary.has_large_arrays or (
+            summary.passes <= 1 and summary.size <= _SMALL_FUNCTION
+        ):
+            return True
+        takes_map = any(
+            origin.kind is Kind.MAP and summary.streams(param)
+            for param, origins in given.items()
+            for origin in origins
         )
+        gives_map = any(
+            origin.kind is Kind.MAP and context.summary.streams(origin.maker, origin.call)
+            for origins in use.results
+            for origin in origins
+        )
+        is_worth_copying = summary.passes <= 1 or summary.passes * calls <= _FEW_PASSES
+        # A stored cotangent cannot tell that a branch was not taken, and a fused one can.
+        return (takes_map or gives_map) and (is_worth_copying or context.is_differentiated)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Block,
+    Call,
     Check,
     Function,
     Index,
@@ -63,7 +64,7 @@ def _runs(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
 
 def _may_overwrite(statement: Statement) -> bool:
     op = statement.op
-    if isinstance(op, Par | Loop | Update):
+    if isinstance(op, Par | Loop | Update | Call):
         return bool(overwritten(statement))
     return any(_may_overwrite(s) for block in op.blocks() for s in block.statements)
 

@@ -1,25 +1,38 @@
-"""Runs the fusion passes until they find nothing more."""
+"""Runs the fusion passes on an entry and its procedures, until they find nothing more."""
 
 from __future__ import annotations
 
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function, Par, Statement
+from wyn.mir.queries import calls_procedure
 from wyn.opt.filters import fuse_filters
 from wyn.opt.fuse import fuse_producers
 from wyn.opt.hoist import hoist_invariants
+from wyn.opt.interchange import as_one_reduction, by_column
 from wyn.opt.merge import merge_operators
+from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
-from wyn.opt.simplify import simplify
+from wyn.opt.simplify import Interchange, simplify
 
 _MOST_ROUNDS = 12  # each round gets one level further into a nest
 
 
-def optimize(function: Function, record: FusionRecord) -> Function:
-    function = _fuse(_tidy(function, is_fused=False), record)
-    if any(map(_combines_rows, function.body.walk())):
-        # Only now is it plain which operators work column by column.
-        function = _fuse(_tidy(function, is_fused=False), record)
-    return _tidy(function, is_fused=True)
+def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False) -> Function:
+    """If it `keeps_rows`, a reduction or scan of rows is not turned into one for each column."""
+    interchange = None if keeps_rows else by_column
+
+    def fused(function: Function) -> Function:
+        function = _tidy(function, interchange)
+        if any(map(calls_procedure, function.body.walk())):
+            function = remove_dead_code(procedures.fit_calls(function))
+        function = _fuse(function, record)
+        if interchange and any(map(_combines_rows, function.body.walk())):
+            # Only now is it plain which operators work column by column.
+            function = _fuse(_tidy(function, interchange), record)
+        return _tidy(function, as_one_reduction)
+
+    procedures = Procedures(fused)
+    return fused(entry)
 
 
 def _fuse(function: Function, record: FusionRecord) -> Function:
@@ -33,8 +46,8 @@ def _fuse(function: Function, record: FusionRecord) -> Function:
     return function
 
 
-def _tidy(function: Function, *, is_fused: bool) -> Function:
-    return remove_dead_code(simplify(hoist_invariants(function), is_fused=is_fused))
+def _tidy(function: Function, interchange: Interchange | None) -> Function:
+    return remove_dead_code(simplify(hoist_invariants(function), interchange))
 
 
 def _combines_rows(statement: Statement) -> bool:

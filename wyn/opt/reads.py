@@ -12,10 +12,9 @@ from wyn.mir.nodes import (
     Loop,
     Par,
     Reshape,
-    Scatter,
     Statement,
-    Update,
 )
+from wyn.mir.queries import overwritten
 from wyn.mir.values import Atom, Var
 
 Path = tuple[Statement, ...]
@@ -46,7 +45,7 @@ class Uses:
     def __init__(self, body: Block) -> None:
         self.reads: defaultdict[Var, list[Read]] = defaultdict(list)
         self.escapes: set[Atom] = set()
-        self.overwrites: defaultdict[Var, list[Statement]] = defaultdict(list)
+        self.overwrites: defaultdict[Atom, list[Statement]] = defaultdict(list)
         self.order: dict[Statement, int] = {}
         self.depth: dict[Atom, int] = {}  # how many statements enclose each binding
         self._visit(body, (), ())
@@ -63,7 +62,7 @@ class Uses:
                 self._read(op.array, Read((*path, statement), blocks, op.array, op.indices))
             elif not isinstance(op, Reshape):
                 self._escape(op.operands())
-                for array in _overwritten(statement):
+                for array in () if isinstance(op, Loop) else overwritten(statement):
                     self.overwrites[array].append(statement)
                 for inner in op.blocks():
                     self._visit(inner, (*path, statement), blocks)
@@ -87,15 +86,6 @@ class Uses:
                 definition = atom.definition if isinstance(atom, Var) else None
                 if definition is not None and isinstance(definition.op, Reshape):
                     self._escape((definition.op.array,))
-
-
-def _overwritten(statement: Statement) -> list[Var]:
-    match statement.op:
-        case Update(array):
-            return [array]
-        case Par(outputs=outputs):
-            return [a for out in outputs if isinstance(out, Scatter) for a in out.destinations]
-    return []
 
 
 def iteration_index(statement: Statement) -> Var | None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
+from wyn.mir.analysis.bounds import Bounds
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
@@ -17,22 +19,19 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
-from wyn.opt.bounds import Bounds
-from wyn.opt.interchange import as_one_reduction, by_column
+
+Interchange: TypeAlias = Callable[[Builder, Par], list[Atom] | None]
+"""Emits a better nest for a `Par` with one output, or gives None."""
 
 
-def simplify(function: Function, *, is_fused: bool) -> Function:
-    """Once the function `is_fused`, the arrays that remain in it are stored ones."""
-    rewrite = as_one_reduction if is_fused else by_column
-    return _Simplifier(function, rewrite).function(function)
+def simplify(function: Function, interchange: Interchange | None) -> Function:
+    return _Simplifier(function, interchange).function(function)
 
 
 class _Simplifier(Rewriter):
-    def __init__(
-        self, function: Function, reshape_nest: Callable[[Builder, Par], list[Atom] | None]
-    ) -> None:
+    def __init__(self, function: Function, interchange: Interchange | None) -> None:
         super().__init__(Builder(function.site))
-        self._bounds, self._reshape_nest = Bounds(function), reshape_nest
+        self._bounds, self._interchange = Bounds(function), interchange
 
     def statement(self, statement: Statement) -> None:
         if statement not in self._bounds.proven:
@@ -70,8 +69,8 @@ class _Simplifier(Rewriter):
             return [self.b.reshape(a, (size, *a.shape[1:])) for a in self.atoms(copied)]
         results = super().par(par)
         made = results[0].definition if results and isinstance(results[0], Var) else None
-        if made is not None and isinstance(made.op, Par) and len(made.op.outputs) == 1:
-            return self._reshape_nest(self.b, made.op) or results
+        if self._interchange and made and isinstance(made.op, Par) and len(made.op.outputs) == 1:
+            return self._interchange(self.b, made.op) or results
         return results
 
 

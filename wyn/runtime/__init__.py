@@ -1,4 +1,7 @@
-"""Runs compiled programs. Nothing here imports wgpu until a device is needed."""
+"""Takes a compiled program and arguments, and gives results. Start at `executor`.
+
+Nothing here imports wgpu until a device is needed.
+"""
 
 from __future__ import annotations
 

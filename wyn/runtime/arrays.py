@@ -27,6 +27,7 @@ class DeviceArray:
     Its contents stay on the host if it is a scalar, or until a device first needs them.
     """
 
+    __module__ = "wyn"  # pickles hold only public names
     __slots__ = ("_contents", "_conversions", "_scalar", "_shape")
 
     def __init__(

@@ -10,29 +10,33 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from wyn.base.scalars import U32
-from wyn.base.signature import leaves, signature_from_json
+from wyn.base.scalars import U32, Scalar
+from wyn.base.signature import leaves
 from wyn.errors import CompileError, DeviceError, Location, Note
+from wyn.plan.nodes import Alloc, Compiled, Dispatch, EntryPlan, KernelInfo
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.commands import Layout
 from wyn.runtime.faults import RECORD_BYTES, Outcome, check_error, decode, unpack
-from wyn.runtime.plan import Code, location_from_json
+from wyn.runtime.limits import device_bytes, too_large
 from wyn.runtime.pool import Block, Lease
 from wyn.runtime.session import DRIVER_ERRORS, Contents, Session, Stored
-from wyn.runtime.translate import Allocation, Read, translate, uniform_layout
+from wyn.runtime.translate import translate, uniform_layout
 from wyn.runtime.values import Arguments
+from wyn.target import Target
 
 _FIRST_CAPACITY = 64
 
 
 @dataclass(slots=True, eq=False)
 class Kernel:
+    """One of the shader's kernels, as it is used at one place in the source."""
+
     name: str
     label: str
     location: Location | None
     can_fault: bool
     layout: Layout
-    pipeline: Any = None  # made at the first dispatch
+    pipeline: Any = None  # found at the first dispatch
 
 
 class _ScratchTooSmall(Exception):
@@ -42,16 +46,18 @@ class _ScratchTooSmall(Exception):
 class Executable:
     """An entry, loaded on one device."""
 
-    def __init__(self, session: Session, code: Code, name: str) -> None:
-        entry = code.plan["entries"][name]
+    def __init__(
+        self, session: Session, compiled: Compiled, name: str, target: Target | None = None
+    ) -> None:
+        """No array may be larger than `target` allows, even if the device would take it."""
+        entry = compiled.entries[name]
         _refuse_unrunnable(entry, session)
-        signature = signature_from_json(entry["signature"])
-        self.session = session
-        self.function = translate(entry, signature).function
-        self.checks: list[dict[str, Any]] = entry["checks"]
+        signature = entry.signature
+        self.session, self.checks = session, entry.checks
+        self.limit = min(session.binding_bytes, (target or session).binding_bytes)
         curable = ("scratch", "device") if session.cuts_loops else ("scratch",)
-        self.may_run_again = any(check["kind"] in curable for check in self.checks)
-        self.state_bytes = -(-4 * int(entry["state_words"]) // 16) * 16
+        self.may_run_again = any(check.kind in curable for check in self.checks)
+        self.state_bytes = -(-4 * int(entry.state_words) // 16) * 16
         self.parameters = [
             (f"`{name}`", leaf.scalar)
             for name, type_ in signature.parameters
@@ -59,12 +65,14 @@ class Executable:
         ]
         self.results = leaves(signature.result)
         self.capacities: dict[int, int] = {}
-        self.kernels = session.perform(
-            lambda: [self._kernel(*item) for item in entry["kernels"].items()]
+        self.pipelines: dict[str, Any] = {}
+        self._kernels: dict[tuple[str, Location | None], Kernel] = {}
+        self.function = session.perform(
+            lambda: translate(entry, lambda step: self._kernel(step, entry.kernels[step.kernel]))
         )
-        self._wgsl = code.wgsl
+        self._wgsl = compiled.wgsl
         self._module: Any = None
-        self._constants: dict[Allocation, Lease] = {}
+        self._constants: dict[Alloc, Lease] = {}
 
     def call(
         self, arguments: Arguments, start: Callable[[Executable], Run] | None = None
@@ -103,17 +111,19 @@ class Executable:
         try:
             if self._module is None:
                 self._module = device.create_shader_module(code=self._wgsl)
-            kernel.pipeline = device.create_compute_pipeline(
-                layout=kernel.layout.pipeline,
-                compute={"module": self._module, "entry_point": kernel.name},
-            )
+            if kernel.name not in self.pipelines:
+                self.pipelines[kernel.name] = device.create_compute_pipeline(
+                    layout=kernel.layout.pipeline,
+                    compute={"module": self._module, "entry_point": kernel.name},
+                )
         except DRIVER_ERRORS as error:
             self.session.notice(error)
             notes = [Note(str(error).strip())]
             raise DeviceError("the adapter refused the shader", kernel.location, notes) from error
+        kernel.pipeline = self.pipelines[kernel.name]
         return kernel.pipeline
 
-    def constant(self, allocation: Allocation, data: str) -> Lease:
+    def constant(self, allocation: Alloc, data: str) -> Lease:
         """The block that holds an `alloc` step's data, for every call."""
         if allocation not in self._constants:
             session = self.session
@@ -125,20 +135,23 @@ class Executable:
             self._constants[allocation] = lease
         return self._constants[allocation]
 
-    def _kernel(self, name: str, data: dict[str, Any]) -> Kernel:
-        layout = self.session.commands.layout(tuple(data["buffers"]), uniform_layout(data).size)
-        location = location_from_json(data.get("location"))
-        return Kernel(name, data.get("label", name), location, data.get("can_fault", True), layout)
+    def _kernel(self, step: Dispatch, info: KernelInfo) -> Kernel:
+        name, location = step.kernel, step.location or info.location
+        if (name, location) not in self._kernels:
+            layout = self.session.commands.layout(tuple(info.buffers), uniform_layout(info).size)
+            kernel = Kernel(name, info.label or name, location, info.can_fault, layout)
+            self._kernels[name, location] = kernel
+        return self._kernels[name, location]
 
 
-def _refuse_unrunnable(entry: dict[str, Any], session: Session) -> None:
-    for extern in entry["unlinked"]:
+def _refuse_unrunnable(entry: EntryPlan, session: Session) -> None:
+    for extern in entry.unlinked:
         raise CompileError(
-            f"the extern `{extern['name']}` has no linked body",
-            location_from_json(extern["location"]),
+            f"the extern `{extern.name}` has no linked body",
+            extern.location,
             [Note('supply its WGSL with link=["FILE.wgsl"] or --link FILE.wgsl', kind="help")],
         )
-    for feature in entry["features"]:
+    for feature in entry.features:
         if f"shader-{feature}" not in session.device.features:
             reason = "WYN_PORTABLE rules out" if session.portable else "this adapter lacks"
             raise DeviceError(
@@ -167,7 +180,7 @@ class Run:
         self._sources = [one.outcome for one in inputs if type(one) is Stored and one.outcome]
         session.faults.begin_call(self._sources)
         registers = map(self._input, inputs, executable.parameters)
-        outputs = executable.function(self, executable.kernels, *sizes, *registers)
+        outputs = executable.function(self, *sizes, *registers)
         arrays = [
             (output[0], leaf.scalar, output[1])
             for output, leaf in zip(outputs, executable.results, strict=True)
@@ -195,23 +208,28 @@ class Run:
             self._unchecked = True
         return kernel.pipeline or self.executable.compile(kernel)
 
-    def allocate(self, step: Allocation, shape: tuple[int, ...], old: Block | None) -> Block:
+    def allocate(
+        self, step: Alloc, shape: tuple[int, ...], old: Block | None, is_written: bool
+    ) -> Block:
+        if device_bytes(step.type, shape) > self.executable.limit:
+            self._wait()  # A fault in an earlier kernel may be the cause.
+            raise too_large(step.name, step.type, shape, self.executable.limit, step.location)
         self.drop(old)
         source = None
         if step.data is not None:
             source = self._borrow(self.executable.constant(step, step.data))
-            if not step.written:
+            if not is_written:
                 return source
         try:
-            block = self.session.allocate(step.scalar, shape, step.name)
+            block = self.session.allocate(step.type, shape, step.name)
         except DeviceError as error:
-            error.location = location_from_json(step.location)
+            error.location = step.location
             if not self.session.lost:
                 self._wait()  # A fault in an earlier kernel may be the cause.
             raise
         self._owned.add(block)
         if source is not None:
-            self.copy(source, block, 0, 0, step.scalar.words * math.prod(shape))
+            self.copy(source, block, 0, 0, step.type.words * math.prod(shape))
         return block
 
     def keep(self, block: Block | None) -> None:
@@ -244,9 +262,10 @@ class Run:
         elif words:
             self.commands.copy(source.buffer, 4 * from_word, to.buffer, 4 * to_word, 4 * words)
 
-    def read(self, step: Read) -> list[Any]:
-        state, _ = self._wait(step.size)
-        return [unpack(scalar, state, offset) for offset, scalar in step.values]
+    def read(self, words: Sequence[int], types: Sequence[Scalar]) -> list[Any]:
+        places = list(zip(words, types, strict=True))
+        state, _ = self._wait(4 * max((word + scalar.words for word, scalar in places), default=0))
+        return [unpack(scalar, state, 4 * word) for word, scalar in places]
 
     def capacity(self, check: int) -> int:
         return self.executable.capacities.get(check, _FIRST_CAPACITY)
@@ -260,8 +279,11 @@ class Run:
             return self._borrow(value.lease)
         if not value.shape:
             return value.item()
+        (name, scalar), limit = parameter, self.executable.limit
+        if device_bytes(scalar, value.shape) > limit:
+            raise too_large(name, scalar, value.shape, limit, None)
         # Only the plan refers to this copy, so it may be updated in place and freed early.
-        block = self.session.upload(value, parameter[1], parameter[0])
+        block = self.session.upload(value, scalar, name)
         self._owned.add(block)
         return block
 
@@ -299,11 +321,11 @@ class Run:
 
     def _raise_check(self, number: int, args: Sequence[Any]) -> NoReturn:
         check = self.executable.checks[number]
-        if check["kind"] == "scratch":
+        if check.kind == "scratch":
             needed = max(args[0], 2 * self.capacity(number))
             if needed > 2**31 - 1:
-                location = location_from_json(check["location"])
-                raise DeviceError("an array inside a kernel is too large for the device", location)
+                message = "an array inside a kernel is too large for the device"
+                raise DeviceError(message, check.location)
             self.executable.capacities[number] = needed
             raise _ScratchTooSmall
         raise check_error(check, args)

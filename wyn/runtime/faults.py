@@ -18,8 +18,8 @@ import numpy as np
 
 from wyn.base.scalars import BOOL, Scalar
 from wyn.errors import DeviceError, Error, LoopCutError, RunError
+from wyn.plan.nodes import CheckInfo
 from wyn.runtime.commands import Commands
-from wyn.runtime.plan import location_from_json
 from wyn.runtime.translate import storage_code
 
 RECORD_BYTES = 32
@@ -30,7 +30,7 @@ _MAX_UNREPORTED = 256
 
 
 @dataclass(slots=True, eq=False)
-class Fault:
+class LateError:
     """An error from a call that had already returned."""
 
     error: Error
@@ -42,11 +42,11 @@ class Fault:
 class Outcome:
     """How a call ended. Once that is known, only the call's results refer to this."""
 
-    checks: Sequence[dict[str, Any]]  # empty if none of the call's kernels can fault
+    checks: Sequence[CheckInfo]  # empty if none of the call's kernels can fault
     sources: Sequence[Outcome]  # the unsettled calls that made its arguments
     thread: threading.Thread
     settled: bool = False
-    fault: Fault | None = None
+    fault: LateError | None = None
 
 
 def unpack(scalar: Scalar, data: bytes, offset: int) -> Any:
@@ -55,22 +55,22 @@ def unpack(scalar: Scalar, data: bytes, offset: int) -> Any:
     return bool(value) if scalar is BOOL else value
 
 
-def decode(record: bytes, checks: Sequence[dict[str, Any]]) -> tuple[int, list[Any]] | None:
+def decode(record: bytes, checks: Sequence[CheckInfo]) -> tuple[int, list[Any]] | None:
     """The number and arguments of the check that failed, if one did."""
     number = int.from_bytes(record[:4], "little") - 1
     if number < 0:
         return None
-    types = enumerate(map(Scalar, checks[number]["args"][:3]))
+    types = enumerate(checks[number].args[:3])
     return number, [unpack(scalar, record, 8 + 8 * position) for position, scalar in types]
 
 
-def check_error(check: dict[str, Any], args: Sequence[Any]) -> Error:
-    message = check["message"]
-    for value, scalar in zip(args, map(Scalar, check["args"]), strict=False):
+def check_error(check: CheckInfo, args: Sequence[Any]) -> Error:
+    message = check.message
+    for value, scalar in zip(args, check.args, strict=False):
         shown = np.array(value).astype(scalar.dtype)[()]
         message = message.replace("{}", str(shown).lower(), 1)
-    kind = RunError if check["kind"] == "run" else LoopCutError
-    return kind(message, location_from_json(check["location"]))
+    kind = RunError if check.kind == "run" else LoopCutError
+    return kind(message, check.location)
 
 
 class FaultLog:
@@ -80,7 +80,7 @@ class FaultLog:
             size=_LOG_BYTES + FETCH_BYTES, usage="MAP_READ|COPY_DST"
         )
         self._pending: list[Outcome] = []  # A call's position here is its slot.
-        self._unreported: list[Fault] = []
+        self._unreported: list[LateError] = []
         self._last_use = 0  # the last command buffer that copies to `_buffer`
         self._dirty = False  # whether the state buffer may hold a fault
         self._owner: Outcome | None = None  # the call whose fault that would be
@@ -101,9 +101,7 @@ class FaultLog:
         """Note that a call ended without leaving a record."""
         self._dirty, self._owner = True, None
 
-    def end_call(
-        self, checks: Sequence[dict[str, Any]], sources: Sequence[Outcome]
-    ) -> Outcome | None:
+    def end_call(self, checks: Sequence[CheckInfo], sources: Sequence[Outcome]) -> Outcome | None:
         """Submit a call. There is no outcome if it is sure to succeed."""
         self.raise_from(sources)
         sources = [source for source in sources if not source.settled]
@@ -159,7 +157,7 @@ class FaultLog:
         if faults:
             self._raise(faults)
 
-    def _raise(self, faults: list[Fault]) -> None:
+    def _raise(self, faults: list[LateError]) -> None:
         self._unreported = [fault for fault in self._unreported if fault not in faults]
         raise copy.copy(faults[0].error)  # The original would gather tracebacks.
 
@@ -173,7 +171,7 @@ class FaultLog:
             record = log[slot * RECORD_BYTES : (slot + 1) * RECORD_BYTES]
             if fault is None and outcome.checks and (failed := decode(record, outcome.checks)):
                 number, args = failed
-                fault = Fault(check_error(outcome.checks[number], args), outcome.thread)
+                fault = LateError(check_error(outcome.checks[number], args), outcome.thread)
                 self._unreported.append(fault)
                 del self._unreported[1 : -_MAX_UNREPORTED + 1]
             if fault is not None:

@@ -1,4 +1,4 @@
-"""Translates an entry's steps to a Python function, so that a call never walks the plan.
+"""Translates a plan to Python functions, so that a call never walks the plan.
 
 Registers become local variables. No text from the plan reaches the generated source: only
 integers, and names that are made up here.
@@ -7,16 +7,16 @@ integers, and names that are made up here.
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from wyn.base.scalars import BOOL, Scalar
-from wyn.base.signature import Signature, leaves
-
-Step: TypeAlias = dict[str, Any]
+from wyn.plan import nodes
+from wyn.plan.nodes import ArrayOutput, EntryPlan, KernelInfo, Operand, Procedure, Register, Step
+from wyn.plan.registers import Buffers
 
 _MAX_DEPTH = 16  # Python refuses loops nested 20 deep.
+_TAKE_INTERRUPT = "if interrupts.pending: interrupts.deliver()"
 _STORAGE_CODES = {"u4": "I", "i4": "i", "f4": "f", "u8": "Q", "i8": "q", "f8": "d"}
 
 # Primitives whose results need no wrapping, and then those that do.
@@ -50,216 +50,90 @@ _WRAPPING = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Allocation:
-    """An `alloc` step. `written` says whether any step may change the buffer."""
-
-    scalar: Scalar
-    name: str
-    location: dict[str, Any] | None
-    data: str | None
-    written: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Read:
-    """A `read` step: the byte offset in the state buffer of each value, and its type."""
-
-    values: tuple[tuple[int, Scalar], ...]
-    size: int
-
-
-@dataclass(frozen=True, slots=True)
-class Translation:
-    """`function(run, kernels, *inputs)` gives each output: a scalar, or a block and a shape."""
-
-    function: Callable[..., list[Any]]
-    source: str
-
-
 def storage_code(scalar: Scalar) -> str:
     """The `struct` code of a scalar as the device stores it."""
     return _STORAGE_CODES[scalar.storage_dtype.str[1:]]
 
 
-def uniform_layout(kernel: dict[str, Any]) -> struct.Struct:
+def uniform_layout(kernel: KernelInfo) -> struct.Struct:
     """The layout of a kernel's uniform binding: two words, its own uniforms, and padding."""
-    codes = "<II" + "".join(storage_code(Scalar(name)) for name in kernel["uniforms"])
+    codes = "<II" + "".join(map(storage_code, kernel.uniforms))
     return struct.Struct(codes + "x" * (-struct.calcsize(codes) % 16))
 
 
-def translate(entry: dict[str, Any], signature: Signature) -> Translation:
-    """Raises ValueError, KeyError or the like if the plan is malformed."""
-    translator = _Translator(entry, signature)
-    source = translator.source()
-    exec(compile(source, "<plan>", "exec"), translator.names)
-    return Translation(translator.names.pop("entry"), source)
+def translate(
+    entry: EntryPlan, kernel_of: Callable[[nodes.Dispatch], object]
+) -> Callable[..., list[Any]]:
+    """A function of a `Run` and the inputs. It gives each output: a scalar, or a block and a shape.
+
+    `kernel_of` gives what a dispatch passes to the run for its kernel.
+    """
+    module = _Module(entry, kernel_of)
+    for name, procedure in entry.procedures.items():
+        module.procedures[name] = module.constant(_Function(module).procedure(procedure))
+    return _Function(module).entry(entry)
+
+
+def translate_guard(guard: Procedure | None) -> Callable[..., bool]:
+    """A function of an entry's inputs: whether all of the guard's outputs hold for them."""
+    if guard is None:
+        return lambda *_: True
+    return _Arithmetic({"quot": _quot}).guard(guard)
 
 
 def _quot(a: int, b: int) -> int:
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
-def _walk(steps: Iterable[Step]) -> Iterator[Step]:
-    for step in steps:
-        yield step
-        for key in ("then", "else", "steps"):
-            yield from _walk(step.get(key, ()))
+class _Module:
+    """What the functions of one entry share."""
 
-
-def _spread(seeds: Iterable[str], edges: Iterable[tuple[Any, Any]]) -> set[str]:
-    """The registers that `edges` lead to from `seeds`."""
-    following: dict[str, list[str]] = {}
-    for start, end in edges:
-        following.setdefault(start, []).append(end)
-    found, work = set(), list(seeds)
-    while work:
-        if (register := work.pop()) not in found:
-            found.add(register)
-            work += following.get(register, ())
-    return found
-
-
-class _Translator:
-    def __init__(self, entry: dict[str, Any], signature: Signature) -> None:
-        self.entry = entry
-        self.result_leaves = leaves(signature.result)
+    def __init__(self, entry: EntryPlan, kernel_of: Callable[[nodes.Dispatch], object]) -> None:
+        self.plan, self.buffers, self.kernel_of = entry, Buffers(entry), kernel_of
         self.names: dict[str, Any] = {"quot": _quot}
-        self.variables: dict[str, str] = {}
-        self.kernels = {name: position for position, name in enumerate(entry["kernels"])}
-        self.helpers: list[list[str]] = []
-        steps = list(_walk(entry["steps"]))
-        moves = [
-            pair
-            for step in steps
-            if step["op"] == "move"
-            for pair in zip(step["from"], step["to"], strict=True)
-        ]
-        sized = len(signature.size_names())
-        inputs = zip(entry["inputs"][sized:], signature.parameter_leaves(), strict=True)
-        arrays = [register for register, leaf in inputs if leaf.shape]
-        self.buffers = _spread(arrays + [s["to"] for s in steps if s["op"] == "alloc"], moves)
-        targets = (register for step in steps for register in self._written_by(step))
-        self.written = _spread(targets, [(to, source) for source, to in moves])
+        self.procedures: dict[str, str] = {}
 
-    def source(self) -> str:
-        inputs = [self._define(register) for register in self.entry["inputs"]]
-        if len(set(inputs)) != len(inputs):
-            raise ValueError("an input register is repeated")
-        for step in _walk(self.entry["steps"]):  # A loop may use a register above its assignment.
-            targets = step.get("to", [])
-            for register in targets if isinstance(targets, list) else [targets]:
-                self._define(register)
-        body = self._steps(self.entry["steps"], 0)
-        outputs = zip(self.entry["outputs"], self.result_leaves, strict=True)
-        results = [self._output(output, len(leaf.shape)) for output, leaf in outputs]
-        everything = ", ".join(self.variables.values())
-        lines = [
-            "dispatch, allocate, drop = run.dispatch, run.allocate, run.drop",
-            "interrupts = run.interrupts",
-            f"[{', '.join(f'k{position}' for position in self.kernels.values())}] = kernels",
-            *(f"{name} = None" for name in list(self.variables.values())[len(inputs) :]),
-        ]
-        for position, helper in enumerate(self.helpers):
-            shared = [f"nonlocal {everything}"] if everything else []
-            lines += [f"def block{position}():", *_indent([*shared, *helper])]
-        lines += [*body, f"return [{', '.join(results)}]"]
-        return "\n".join([f"def entry(run, kernels, {', '.join(inputs)}):", *_indent(lines)])
-
-    def _written_by(self, step: Step) -> list[str]:
-        if step["op"] == "dispatch":
-            kinds = self.entry["kernels"][step["kernel"]]["buffers"]
-            bound = zip(step["buffers"], kinds, strict=True)
-            return [register for register, kind in bound if kind == "storage"]
-        return [step["to"]] if step["op"] == "copy" else []
-
-    def _define(self, register: str) -> str:
-        return self.variables.setdefault(register, f"r{len(self.variables)}")
-
-    def _operand(self, operand: Any) -> str:
-        if isinstance(operand, int):
-            return f"({operand!r})"
-        if operand in self.buffers:
-            raise ValueError(f"the buffer {operand!r} is used as a scalar")
-        return self.variables[operand]
-
-    def _operands(self, operands: Iterable[Any]) -> str:
-        return "".join(f"{self._operand(operand)}, " for operand in operands)
-
-    def _buffer(self, register: str) -> str:
-        if register not in self.buffers:
-            raise ValueError(f"{register!r} is not a buffer")
-        return self._define(register)
-
-    def _constant(self, value: object) -> str:
+    def constant(self, value: object) -> str:
         name = f"c{len(self.names)}"
         self.names[name] = value
         return name
 
-    def _check(self, number: int) -> int:
-        if number not in range(len(self.entry["checks"])):
-            raise ValueError(f"there is no check {number!r}")
-        return int(number)
 
-    def _output(self, output: dict[str, Any], rank: int) -> str:
-        if not rank:
-            return self._operand(output["value"])
-        if len(output["shape"]) != rank:
-            raise ValueError("an output's rank contradicts the signature")
-        return f"({self._buffer(output['buffer'])}, ({self._operands(output['shape'])}))"
+class _Arithmetic:
+    """Translates what needs no device."""
 
-    def _steps(self, steps: list[Step], depth: int) -> list[str]:
-        if depth < _MAX_DEPTH:
-            return [line for step in steps for line in self._step(step, depth)] or ["pass"]
-        lines = self._steps(steps, 0)
-        self.helpers.append(lines)
-        return [f"block{len(self.helpers) - 1}()"]
+    def __init__(self, names: dict[str, Any]) -> None:
+        self._names = names
+        self._variables: dict[Register, str] = {}
 
-    def _step(self, step: Step, depth: int) -> list[str]:
-        match step["op"]:
-            case "compute":
-                return [self._compute(step)]
-            case "check":
-                fail = f"run.fail({self._check(step['check'])}, ({self._operands(step['args'])}))"
-                return [f"if not {self._operand(step['condition'])}: {fail}"]
-            case "alloc":
-                return [self._alloc(step)]
-            case "move":
-                return self._move(step)
-            case "free":
-                return [f"{name} = drop({name})" for name in map(self._buffer, step["buffers"])]
-            case "unshare":
-                name = self._buffer(step["buffer"])
-                return [f"{name} = run.unshare({name}, {self._operand(step['words'])})"]
-            case "copy":
-                ends = f"{self._buffer(step['from'])}, {self._buffer(step['to'])}"
-                words = self._operands([step["from_word"], step["to_word"], step["words"]])
-                return [f"run.copy({ends}, {words})"]
-            case "dispatch":
-                return [self._dispatch(step)]
-            case "read":
-                return [self._read(step)]
-            case "capacity":
-                return [f"{self._define(step['to'])} = run.capacity({self._check(step['check'])})"]
-            case "if":
-                head = f"if {self._operand(step['condition'])}:"
-                then, otherwise = (self._steps(step[key], depth + 1) for key in ("then", "else"))
-                return [head, *_indent(then), "else:", *_indent(otherwise)]
-            case "repeat":
-                indices = f"range({self._operand(step['count'])})"
-                indices = f"reversed({indices})" if step["reverse"] else indices
-                return self._loop(f"for {self._define(step['index'])} in {indices}:", step, depth)
-            case "while":
-                return self._loop(f"while {self._operand(step['condition'])}:", step, depth)
-        raise ValueError(f"{step['op']!r} is not a step")
+    def guard(self, guard: Procedure) -> Callable[..., bool]:
+        inputs = self._operands(guard.inputs)
+        computed = [step for step in guard.steps if isinstance(step, nodes.Compute)]
+        read = {operand for step in computed for operand in step.args}
+        # NumPy's integers would wrap, or warn, on their own.
+        used = [self._operand(register) for register in guard.inputs if register in read]
+        lines = [f"{name} = int({name})" for name in used]
+        lines += map(self._compute, computed)
+        verdict = " and ".join(["True", *map(self._operand, guard.outputs)])
+        return self._define(inputs, [*lines, f"return {verdict}"])
 
-    def _loop(self, head: str, step: Step, depth: int) -> list[str]:
-        body = self._steps(step["steps"], depth + 1)
-        return [head, *_indent(["if interrupts.pending: interrupts.deliver()", *body])]
+    def _define(self, parameters: str, lines: Iterable[str]) -> Callable[..., Any]:
+        source = "\n".join([f"def function({parameters}):", *_indent(lines)])
+        exec(compile(source, "<plan>", "exec"), self._names)
+        function: Callable[..., Any] = self._names.pop("function")
+        return function
 
-    def _compute(self, step: Step) -> str:
-        prim, scalar = step["prim"], Scalar(step["type"])
-        args = [self._operand(operand) for operand in step["args"]]
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, int):
+            return f"({operand!r})"
+        return self._variables.setdefault(operand, f"r{len(self._variables)}")
+
+    def _operands(self, operands: Iterable[Operand]) -> str:
+        return "".join(f"{self._operand(operand)}, " for operand in operands)
+
+    def _compute(self, step: nodes.Compute) -> str:
+        prim, scalar = step.prim, step.type
+        args = [self._operand(operand) for operand in step.args]
         value = (_CLOSED.get(prim) or _WRAPPING[prim]).format(*args, bits=scalar.bits)
         if scalar is BOOL and prim in _WRAPPING:
             value = f"not {args[0]}" if prim == "not" else f"({value}) != 0"
@@ -267,53 +141,123 @@ class _Translator:
             mask, half = (1 << scalar.bits) - 1, 1 << scalar.bits - 1
             signed = f"(({value}) + {half} & {mask}) - {half}"
             value = signed if scalar.is_signed else f"({value}) & {mask}"
-        return f"{self._define(step['to'])} = {value}"
+        return f"{self._operand(step.to)} = {value}"
 
-    def _alloc(self, step: Step) -> str:
-        allocation = Allocation(
-            Scalar(step["type"]),
-            step["name"],
-            step["location"],
-            step.get("data"),
-            written=step["to"] in self.written,
-        )
-        shape, name = self._operands(step["shape"]), self._buffer(step["to"])
-        return f"{name} = allocate({self._constant(allocation)}, ({shape}), {name})"
 
-    def _move(self, step: Step) -> list[str]:
-        sources, held = [], []
-        for source, to in zip(step["from"], step["to"], strict=True):
-            if to in self.buffers:
-                held.append((self._buffer(source), self._buffer(to)))
-            sources.append(self._buffer(source) if to in self.buffers else self._operand(source))
-        targets = [self._define(register) for register in step["to"]]
+class _Function(_Arithmetic):
+    """Translates an entry's own steps, or one procedure."""
+
+    def __init__(self, module: _Module) -> None:
+        super().__init__(module.names)
+        self._module = module
+        self._helpers: list[list[str]] = []
+
+    def entry(self, entry: EntryPlan) -> Callable[..., list[Any]]:
+        outputs = [
+            f"({self._operand(output.buffer)}, ({self._operands(output.shape)}))"
+            if isinstance(output, ArrayOutput)
+            else self._operand(output)
+            for output in entry.outputs
+        ]
+        return self._function(entry.inputs, entry.steps, [f"return [{', '.join(outputs)}]"])
+
+    def procedure(self, procedure: Procedure) -> Callable[..., list[Any]]:
+        """The caller takes over the outputs' references, so a repeated output needs one more."""
+        held = self._buffers(procedure.outputs)
+        ending = [f"run.keep({name})" for k, name in enumerate(held) if name in held[:k]]
+        ending.append(f"return [{self._operands(procedure.outputs)}]")
+        return self._function(procedure.inputs, procedure.steps, ending)
+
+    def _function(
+        self, inputs: Sequence[Register], steps: list[Step], ending: list[str]
+    ) -> Callable[..., list[Any]]:
+        parameters = list(map(self._operand, inputs))
+        body = self._steps(steps, 0)
+        lines = [
+            "dispatch, allocate, drop = run.dispatch, run.allocate, run.drop",
+            "interrupts = run.interrupts",
+            *(f"{name} = None" for name in self._variables.values() if name not in parameters),
+        ]
+        everything = ", ".join(self._variables.values())
+        for position, helper in enumerate(self._helpers):
+            shared = [f"nonlocal {everything}"] if everything else []
+            lines += [f"def block{position}():", *_indent([*shared, *helper])]
+        return self._define(", ".join(["run", *parameters]), [*lines, *body, *ending])
+
+    def _buffers(self, operands: Iterable[Operand]) -> list[str]:
+        return [self._operand(one) for one in operands if one in self._module.buffers.registers]
+
+    def _steps(self, steps: list[Step], depth: int) -> list[str]:
+        if depth < _MAX_DEPTH:
+            return [line for step in steps for line in self._step(step, depth)] or ["pass"]
+        lines = self._steps(steps, 0)
+        self._helpers.append(lines)
+        return [f"block{len(self._helpers) - 1}()"]
+
+    def _step(self, step: Step, depth: int) -> list[str]:
+        operand, operands, constant = self._operand, self._operands, self._module.constant
+        match step:
+            case nodes.Compute():
+                return [self._compute(step)]
+            case nodes.Check(condition, check, args):
+                return [f"if not {operand(condition)}: run.fail({check:d}, ({operands(args)}))"]
+            case nodes.Alloc(to, _, shape):
+                is_written, name = to in self._module.buffers.written, operand(to)
+                args_text = f"{constant(step)}, ({operands(shape)}), {name}, {is_written}"
+                return [f"{name} = allocate({args_text})"]
+            case nodes.Move(targets, sources):
+                return self._assign(targets, sources, (), f"[{operands(sources)}]")
+            case nodes.Call(procedure, args, targets, frees):
+                call = f"{self._module.procedures[procedure]}(run, *passed)"
+                passing = f"passed = [{operands(args)}]"
+                return [_TAKE_INTERRUPT, passing, *self._assign(targets, args, frees, call)]
+            case nodes.Free(buffers):
+                return [f"{name} = drop({name})" for name in map(operand, buffers)]
+            case nodes.Unshare(buffer, words):
+                return [f"{operand(buffer)} = run.unshare({operands([buffer, words])})"]
+            case nodes.Copy(source, from_word, to, to_word, words):
+                return [f"run.copy({operands([source, to, from_word, to_word, words])})"]
+            case nodes.Dispatch():
+                return [self._dispatch(step)]
+            case nodes.Read(targets, words, types):
+                return [f"[{operands(targets)}] = run.read([{operands(words)}], {constant(types)})"]
+            case nodes.Capacity(to, check):
+                return [f"{operand(to)} = run.capacity({check:d})"]
+            case nodes.If(condition):
+                then, otherwise = (_indent(self._steps(arm, depth + 1)) for arm in step.bodies())
+                return [f"if {operand(condition)}:", *then, "else:", *otherwise]
+            case nodes.Repeat(index, count, reverse, steps):
+                indices = f"range({operand(count)}){'[::-1]' if reverse else ''}"
+                return self._loop(f"for {operand(index)} in {indices}:", steps, depth)
+            case nodes.While(condition, steps):
+                return self._loop(f"while {operand(condition)}:", steps, depth)
+        raise AssertionError(step)
+
+    def _loop(self, head: str, steps: list[Step], depth: int) -> list[str]:
+        return [head, *_indent([_TAKE_INTERRUPT, *self._steps(steps, depth + 1)])]
+
+    def _assign(
+        self,
+        targets: Sequence[Register],
+        kept: Sequence[Operand],
+        freed: Sequence[Register],
+        values: str,
+    ) -> list[str]:
         return [
-            *(f"run.keep({source})" for source, _ in held),
-            *(f"drop({target})" for _, target in held),
-            f"[{', '.join(targets)}] = [{', '.join(sources)}]",
+            *(f"run.keep({name})" for name in self._buffers(kept)),
+            *(f"{name} = drop({name})" for name in self._buffers(freed)),
+            *(f"drop({name})" for name in self._buffers(targets)),
+            f"[{self._operands(targets)}] = {values}",
         ]
 
-    def _dispatch(self, step: Step) -> str:
-        kernel = self.entry["kernels"][step["kernel"]]
-        if len(step["uniforms"]) != len(kernel["uniforms"]):
-            raise ValueError(f"{step['kernel']!r} is given the wrong number of uniforms")
+    def _dispatch(self, step: nodes.Dispatch) -> str:
+        module = self._module
         # Each call has a fault record of its own, so one token serves every entry.
-        pack = self._constant(uniform_layout(kernel).pack)
-        uniforms = f"{pack}(1, 2, {self._operands(step['uniforms'])})"
-        buffers = "".join(f"{self._buffer(register)}, " for register in step["buffers"])
-        position, groups = self.kernels[step["kernel"]], self._operand(step["groups"])
-        return f"if {groups}: dispatch(k{position}, {groups}, ({buffers}), {uniforms})"
-
-    def _read(self, step: Step) -> str:
-        values = tuple(
-            (4 * word, Scalar(name))
-            for _, word, name in zip(step["to"], step["words"], step["types"], strict=True)
-        )
-        size = max((offset + 4 * scalar.words for offset, scalar in values), default=0)
-        if size > 4 * self.entry["state_words"] or any(offset < 0 for offset, _ in values):
-            raise ValueError("a read lies outside the state buffer")
-        targets = ", ".join(map(self._define, step["to"]))
-        return f"[{targets}] = run.read({self._constant(Read(values, size))})"
+        pack = module.constant(uniform_layout(module.plan.kernels[step.kernel]).pack)
+        uniforms = f"{pack}(1, 2, {self._operands(step.uniforms)})"
+        kernel, groups = module.constant(module.kernel_of(step)), self._operand(step.groups)
+        buffers = self._operands(step.buffers)
+        return f"if {groups}: dispatch({kernel}, {groups}, ({buffers}), {uniforms})"
 
 
 def _indent(lines: Iterable[str]) -> list[str]:

@@ -27,6 +27,8 @@ from wyn.base.signature import (
 from wyn.errors import ArgumentError, Note
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.conversion import ConversionError, convert, describe
+from wyn.runtime.limits import device_bytes
+from wyn.runtime.unread import Unread, is_bulky, is_dask_array, unread
 from wyn.runtime.variant import Variant
 
 _MAX_SIZE = 2**31 - 1
@@ -34,18 +36,38 @@ _MAX_SIZE = 2**31 - 1
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
-    """One call's arguments. A leaf is a NumPy scalar, an `ndarray` or a `DeviceArray`."""
+    """One call's arguments. A leaf is a NumPy scalar, an `ndarray` or a `DeviceArray`.
+
+    If the call `is_bulky`, some are `Unread`.
+    """
 
     sizes: list[int]
     leaves: list[Any]
     on_device: bool
+    is_bulky: bool = False
+
+    def read_if_fitting(self, limit: int | None) -> Arguments | None:
+        """Those of an ordinary call, unless one is a Dask array or needs over `limit` bytes."""
+        for leaf in self.leaves:
+            if isinstance(leaf, Unread) and (
+                is_dask_array(leaf.array)
+                or (limit and device_bytes(leaf.scalar, leaf.shape) > limit)
+            ):
+                return None
+        read = [leaf[:] if isinstance(leaf, Unread) else leaf for leaf in self.leaves]
+        return Arguments(self.sizes, read, self.on_device)
 
 
-def bind(signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Arguments:
-    """Check a call against its signature, and flatten its arguments."""
+def bind(
+    signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any], limit: int | None = None
+) -> Arguments:
+    """Check a call against its signature, and flatten its arguments.
+
+    With a `limit`, Dask arrays and those that may need more bytes than that are left unread.
+    """
     if kwargs or len(args) != len(signature.parameters):
         args = _in_order(signature, args, kwargs)
-    flattener = _Flattener()
+    flattener = _Flattener(limit)
     for (name, type_), value in zip(signature.parameters, args, strict=True):
         try:
             flattener.add(type_, value, (), name)
@@ -127,11 +149,12 @@ def hint(name: object, known: Sequence[str]) -> list[Note]:
 class _Flattener:
     """Collects leaves. `outer` holds the sizes of the arrays around the value at `place`."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int | None) -> None:
+        self._limit = limit
         # A leaf with no value (an unused payload, the inside of `[]`) is made once sizes are known.
         self.values: list[Any] = []
         self.names: dict[str, tuple[int, str] | None] = {}  # a size, and the place that fixed it
-        self.on_device = False
+        self.on_device = self.is_bulky = False
 
     def finish(self) -> Arguments:
         sizes = {name: found[0] if found else 0 for name, found in self.names.items()}
@@ -139,7 +162,7 @@ class _Flattener:
             if isinstance(value, Leaf):
                 shape = [sizes[size] if isinstance(size, str) else size for size in value.shape]
                 self.values[position] = np.zeros(shape, value.scalar.dtype)[()]
-        return Arguments(list(sizes.values()), self.values, self.on_device)
+        return Arguments(list(sizes.values()), self.values, self.on_device, self.is_bulky)
 
     def add(self, type_: Type, value: Any, outer: tuple[Size, ...], place: str) -> None:
         match type_:
@@ -163,6 +186,8 @@ class _Flattener:
             if isinstance(value, DeviceArray):
                 self.on_device = True
                 array: Any = value.converted(scalar)
+            elif sizes and self._limit is not None and is_bulky(value, self._limit):
+                self.is_bulky, array = True, unread(value, scalar, place)
             else:
                 array = convert(value, scalar)
         except ConversionError as error:
@@ -276,7 +301,11 @@ def _payloads(value: Any, sample: Variant, depth: int) -> Any:
 
 
 def _column_names(value: Any) -> tuple[str, ...] | None:
-    return value.dtype.names if isinstance(value, np.ndarray | np.void) else None
+    return (
+        value.dtype.names
+        if isinstance(value, np.ndarray | np.void) or is_dask_array(value)
+        else None
+    )
 
 
 def _items(value: Any, keys: list[int], place: str) -> Sequence[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 class Variant:
     """A constructor and its payload: `#circle(2.0)` is `Variant("circle", 2.0)`."""
 
+    __module__ = "wyn"  # pickles hold only public names
     __slots__ = ("payload", "tag")
     __match_args__ = ("tag", "payload")
 

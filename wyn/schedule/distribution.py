@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from wyn.mir.analysis.cost import static_work
 from wyn.mir.nodes import Block, Check, If, Index, Loop, Par, Prim, Reshape, Statement, Update
 from wyn.mir.queries import is_small
 from wyn.mir.values import Atom
@@ -12,7 +13,7 @@ from wyn.schedule.nest import Nest
 
 
 def has_operators(block: Block) -> bool:
-    return any(shapes.static_work(statement) > shapes.TINY for statement in block.statements)
+    return any(static_work(statement) > shapes.TINY for statement in block.statements)
 
 
 def _locals(nest: Nest, block: Block, also: set[Atom]) -> Callable[[Atom], bool]:
@@ -34,7 +35,7 @@ def parallel_statements(nest: Nest, block: Block, also: set[Atom] | None = None)
     found = set()
     for statement in block.statements:
         op = statement.op
-        if shapes.static_work(statement) <= shapes.TINY:
+        if static_work(statement) <= shapes.TINY:
             continue
         course = op.size if isinstance(op, Par) else op.count if isinstance(op, Loop) else None
         course = op.condition if isinstance(op, If) else course
@@ -56,7 +57,7 @@ def splits_freely(block: Block) -> bool:
     """Whether distributing it stores nothing but its results."""
     used = {var for statement in block.statements for var in statement.free}
     return all(
-        used.isdisjoint(s.results) and shapes.static_work(s) > shapes.TINY
+        used.isdisjoint(s.results) and static_work(s) > shapes.TINY
         if isinstance(s.op, Par)
         else isinstance(s.op, Prim | Index | Reshape | Check)
         for s in block.statements

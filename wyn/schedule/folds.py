@@ -59,7 +59,7 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     if shapes.coalesces_by_thread(code, nest.indices):
         return by_threads()
     is_long = at_least(b, size, _SHORTEST_CHUNK // 2) if nest.space else TRUE
-    return b.if_(is_long, by_groups, by_threads)
+    return b.if_(nest.forecast.preferred(is_long), by_groups, by_threads)
 
 
 class _Fold:
@@ -107,12 +107,15 @@ class _Fold:
 
     def chunked(self) -> Sequence[Atom]:
         b, nest = self.b, self.nest
-        is_single = b.prim("eq", self.chunks.count, ONE)
+
+        def is_single() -> Atom:
+            return nest.forecast.required(b.prim("eq", self.chunks.count, ONE))
+
         if all(isinstance(output, Reduce) for output in self.folds):
             partials, stacked = self._reduce_chunks(stacks=True)
             combine = partial(self._combine, partials, scans=False)
             only = lambda: [b.reshape(array, array.shape[1:]) for array in partials]  # noqa: E731
-            totals = b.if_(is_single, only, combine) if nest.space else combine()
+            totals = b.if_(is_single(), only, combine) if nest.space else combine()
             return self._in_order(totals, stacked)
 
         def prefixes() -> list[Atom]:
@@ -121,7 +124,7 @@ class _Fold:
         count = len(self.totals)
         if all(isinstance(output, Scan) for output in self.folds):
             unused = lambda: [nest.empty(self._prefix_like(atom)) for atom in self.totals]  # noqa: E731
-            seeds = b.if_(is_single, unused, lambda: prefixes()[count:])
+            seeds = b.if_(is_single(), unused, lambda: prefixes()[count:])
             return self._in_order([], self._finish_chunks([], seeds))
         both = prefixes()
         reduced = [

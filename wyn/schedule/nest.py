@@ -14,6 +14,7 @@ from wyn.mir.nodes import Atoms, Literal, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var, i32
 from wyn.schedule import estimates
+from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Account, Empty, Launch, Worker, Write
 
 _MOST_SPELLED_OUT = 16
@@ -40,6 +41,7 @@ class Nest:
     """
 
     copier: Rewriter
+    forecast: Forecast
     indices: tuple[Var, ...] = ()
     space: Atoms = ()
     sites: tuple[Site, ...] = ()

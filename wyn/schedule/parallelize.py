@@ -2,8 +2,8 @@
 
 A map whose body has operators of its own can run with a thread for each element, with a workgroup
 for each, or *distributed*: split into one launch for each inner operator, over the combined index
-space, with inner loops turned into host loops. Each way that may be best is compiled, and the host
-chooses by the sizes.
+space, with inner loops turned into host loops. The forecast of the sizes picks one. Where it
+cannot tell, each way that may be best is compiled, and the host chooses.
 """
 
 from __future__ import annotations
@@ -11,9 +11,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from wyn.mir.analysis import cost
 from wyn.mir.builder import Builder, like
+from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import (
     Block,
+    Call,
     Function,
     If,
     Index,
@@ -25,9 +28,11 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import has_loops, is_small, is_table
+from wyn.mir.outline import outline
+from wyn.mir.queries import calls_procedure, has_loops, is_small, is_table
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import FALSE, TRUE, Atom, Var, i32
+from wyn.opt.inline import inline_calls
 from wyn.schedule import estimates, folds, scatters, shapes
 from wyn.schedule.distribution import (
     has_operators,
@@ -35,6 +40,7 @@ from wyn.schedule.distribution import (
     parallel_statements,
     splits_freely,
 )
+from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Nest, Point
 from wyn.schedule.policy import POLICIES
@@ -42,6 +48,7 @@ from wyn.schedule.splitting import outputs_apart, stored_first
 from wyn.target import Target
 
 _MOST_RECOMPUTED = 32  # operations
+_MOST_IN_ONE_KERNEL = 5000  # statements of the procedures that a loop calls
 
 _FILLED = "the enclosing map has elements enough to fill the adapter, or it has few of its own"
 _IRREGULAR = "its size, or whether it runs, differs between the elements of the enclosing map"
@@ -50,27 +57,44 @@ _SMALL_STEP = "a step of the enclosing loop is less work than a dispatch"
 Choice = tuple[Atom, Callable[[], Sequence[Atom]]]
 
 
-def parallelize(function: Function, target: Target) -> Function:
-    """The function as scalar statements, host control flow and launches."""
-    return _Scheduler(function, target).function(function)
+def parallelize(function: Function, target: Target, forecast: Forecast) -> Function:
+    """The function as scalar statements, host control flow, launches and calls of procedures."""
+    return _Scheduler(function, target, forecast, PerForecast()).function(function)
 
 
 class _Scheduler(Rewriter):
     """Rewrites the code that is inside no map."""
 
-    def __init__(self, function: Function, target: Target) -> None:
+    def __init__(
+        self,
+        function: Function,
+        target: Target,
+        forecast: Forecast,
+        procedures: PerForecast[Function],
+    ) -> None:
         super().__init__(Builder(function.site))
         self._policy, self._target = POLICIES[target.family], target
+        self._forecast, self._procedures = forecast, procedures
         self._copier = Rewriter(self.b)
         self._copier.env = self.env
 
+    def function(self, function: Function) -> Function:
+        return remove_dead_code(super().function(function))
+
+    def parameters(self, function: Function) -> list[Var]:
+        params = super().parameters(function)
+        self._forecast.rename(params)
+        return params
+
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
-        nest = Nest(self._copier)
+        nest = Nest(self._copier, self._forecast)
         match statement.op:
             case Par() | Update():
                 return self._parallel(nest, statement)
             case Loop() as loop:
                 return self._outermost_loop(nest, statement, loop)
+            case Call(function, args) if calls_procedure(statement):
+                return self.reshaped(statement, self._call(function, self.atoms(args)))
             case Literal(elements) as literal if not (
                 is_table(literal) or is_small(statement.results[0]) or not elements[0].shape
             ):
@@ -80,10 +104,18 @@ class _Scheduler(Rewriter):
                 return [array]
         return super().rewrite(statement)
 
+    def _call(self, function: Function, args: Sequence[Atom]) -> list[Atom]:
+        def make(forecast: Forecast) -> Function:
+            return _Scheduler(function, self._target, forecast, self._procedures).function(function)
+
+        return self.b.call(self._procedures.get(self._forecast, function, args, make), args)
+
     def _choose(self, choices: Sequence[Choice]) -> Sequence[Atom]:
         """Run the first whose condition holds."""
         (condition, run), *rest = choices
-        return self.b.if_(condition, run, partial(self._choose, rest)) if rest else run()
+        if not rest:
+            return run()
+        return self.b.if_(self._forecast.preferred(condition), run, partial(self._choose, rest))
 
     def _work(self, nest: Nest, block: Block) -> Atom:
         inner = {v for s in block.walk() for v in (*s.results, *s.sizes)}
@@ -93,7 +125,7 @@ class _Scheduler(Rewriter):
         def known(size: Atom) -> Atom | None:
             return None if size in inner or nest.is_local(size) else self.atom(size)
 
-        return estimates.work(self.b, block.statements, known)
+        return cost.work(self.b, block.statements, known)
 
     def _parallel(self, nest: Nest, statement: Statement) -> Sequence[Atom]:
         """The results of a statement for every point of the nest, with its own work shared out."""
@@ -142,19 +174,25 @@ class _Scheduler(Rewriter):
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)
         spread: Atom = FALSE
         if can_spread and self._target.host_loops:
-            spread = self._fits(nest, body)
+            spread = TRUE
         elif can_spread:
             # Distributed, the products in a body become tiled kernels that share their loads.
             gains = TRUE if shapes.operator_depth(body) > 1 else is_few
-            spread = b.prim("and", b.prim("and", is_large, gains), self._fits(nest, body))
+            spread = b.prim("and", is_large, gains)
         why = _FILLED if can_spread else _IRREGULAR
-        return self._choose(
-            [
-                (spread, partial(self._distribute, nest, body)),
-                (in_group, partial(each, Worker.GROUP, why)),
-                (TRUE, partial(each, Worker.THREAD, why)),
-            ]
-        )
+        choices: list[Choice] = [
+            (in_group, partial(each, Worker.GROUP, why)),
+            (TRUE, partial(each, Worker.THREAD, why)),
+        ]
+        spread = self._if_fitting(spread, lambda: self._fits(nest, body))
+        return b.if_(spread, partial(self._distribute, nest, body), partial(self._choose, choices))
+
+    def _if_fitting(self, is_best: Atom, fits: Callable[[], Atom]) -> Atom:
+        """The condition for a version whose arrays may be too large to store."""
+        is_best = self._forecast.preferred(is_best)
+        if is_best is FALSE:
+            return FALSE
+        return self.b.prim("and", is_best, self._forecast.required(fits()))
 
     def _suits_threads(self, nest: Nest, body: Block) -> bool:
         has_arrays = any(
@@ -203,7 +241,7 @@ class _Scheduler(Rewriter):
             parallel.add(block.statements[-1])
         pending: list[Statement] = []
         unfinished: set[Atom] = set()
-        cost: dict[Atom, int] = {}
+        costs: dict[Atom, int] = {}
 
         def flush(later: Sequence[Statement], results: Sequence[Atom]) -> None:
             wanted = nest.closure([*results, *(var for s in later for var in s.free)])
@@ -223,11 +261,14 @@ class _Scheduler(Rewriter):
                     flush(block.statements[position:], block.results)
                 nest.keep(statement.results, self._parallel(nest, statement))
                 continue
-            total = 1 + sum(cost.get(var, 0) for var in statement.free)
+            total = 1 + sum(costs.get(var, 0) for var in statement.free)
             is_view = isinstance(statement.op, Index | Reshape) and bool(statement.results[0].shape)
             is_cheap = isinstance(statement.op, Prim | Index) and total <= _MOST_RECOMPUTED
             if is_view or is_cheap:
-                nest.recomputed[statement.results[0]], cost[statement.results[0]] = statement, total
+                nest.recomputed[statement.results[0]], costs[statement.results[0]] = (
+                    statement,
+                    total,
+                )
             if not (is_view or is_cheap) or not unfinished.isdisjoint(statement.free):
                 pending.append(statement)
                 unfinished.update(statement.results)
@@ -264,9 +305,9 @@ class _Scheduler(Rewriter):
         work = self._work(inner, par.body)
         is_few = b.prim("lt", inner.points, i32(16 * policy.enough_threads))
         fits = b.prim("le", inner.points, i32(self._target.binding_bytes // 64))
-        gains = fits if shapes.operator_depth(par.body) > 1 else is_few
+        gains = TRUE if shapes.operator_depth(par.body) > 1 else is_few
         splits = b.prim("and", estimates.at_least(b, work, 4 * shapes.TINY), gains)
-        return self._choose([(splits, unfused), (TRUE, fused)])
+        return b.if_(self._if_fitting(splits, lambda: fits), unfused, fused)
 
     # Loops
 
@@ -276,6 +317,10 @@ class _Scheduler(Rewriter):
             return on_host()
         if self._target.host_loops and has_loops(loop.body):
             return on_host()
+        if any(map(calls_procedure, loop.body.walk())):
+            if (inlined := self._with_calls_inlined(statement)) is None:
+                return on_host()
+            statement, loop = inlined
         if not has_operators(loop.body):
             return self._single_loop(nest, statement, loop, Worker.THREAD)
         policy, worker = self._policy, Worker.THREAD
@@ -288,6 +333,22 @@ class _Scheduler(Rewriter):
         is_large = estimates.repays_dispatches(self.b, work, [statement], most + 1)
         single = partial(self._single_loop, nest, statement, loop, worker)
         return self._choose([(is_large, on_host), (TRUE, single)])
+
+    def _with_calls_inlined(self, statement: Statement) -> tuple[Statement, Loop] | None:
+        """A copy of a loop that one kernel could run, unless that would be too much code."""
+        inner = [s.op for block in statement.op.blocks() for s in block.walk()]
+        size = sum(op.function.traits.size for op in inner if isinstance(op, Call))
+        if size > _MOST_IN_ONE_KERNEL:
+            return None
+        copier = Rewriter(Builder(statement.site))
+        cut_out = outline(copier, "loop", statement.free, lambda: copier.rewrite(statement))
+        body = inline_calls(cut_out.function, keeps_procedures=False).body
+        *before, last = body.statements
+        if not isinstance(last.op, Loop) or last.sizes or last.results != body.results:
+            return None
+        self.bind(body.params, self.atoms((*cut_out.sizes, *cut_out.inputs)))
+        self.statements(before)
+        return last, last.op
 
     def _single_loop(
         self, nest: Nest, statement: Statement, loop: Loop, worker: Worker
@@ -337,7 +398,5 @@ class _Scheduler(Rewriter):
 
 def _why_not(statements: Sequence[Statement]) -> str:
     return (
-        _IRREGULAR
-        if any(shapes.static_work(s) > shapes.TINY for s in statements)
-        else shapes.TOO_FEW
+        _IRREGULAR if any(cost.static_work(s) > shapes.TINY for s in statements) else shapes.TOO_FEW
     )

@@ -35,9 +35,10 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     is_small = b.prim("le", scatter.words, i32(policy.most_private_bins))
     # A few updates to many bins are best made where the bins lie.
     is_dense = b.prim("le", b.div(scatter.words, i32(4)), scatter.size)
-    if is_separable(operator):
-        return b.if_(b.prim("and", is_small, is_dense), scatter.privatized, scatter.direct)
-    return b.if_(is_small, scatter.privatized, scatter.by_lists)
+    if not is_separable(operator):
+        return b.if_(nest.forecast.required(is_small), scatter.privatized, scatter.by_lists)
+    is_private = nest.forecast.required(b.prim("and", is_small, is_dense))
+    return b.if_(is_private, scatter.privatized, scatter.direct)
 
 
 class _Scatter:

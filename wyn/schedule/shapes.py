@@ -4,23 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
 
+from wyn.mir.analysis.cost import static_work
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Scatter, Statement, operator_of
 from wyn.mir.queries import is_separable, overwritten
 from wyn.mir.values import Atom, Const, Var
 
 TINY = 32  # iterations that are not worth sharing out
 TOO_FEW = "it has too few elements to be worth sharing out"
-
-
-def static_work(statement: Statement) -> float:
-    """The iterations of the operators in it, or infinity if a size is not a constant."""
-    inner = sum(static_work(s) for block in statement.op.blocks() for s in block.statements)
-    if not isinstance(statement.op, Par):
-        return inner
-    size = statement.op.size
-    return size.value * max(inner, 1) if isinstance(size, Const) and inner < inf else inf
 
 
 def is_for_one_thread(statement: Statement) -> bool:

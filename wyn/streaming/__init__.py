@@ -1,4 +1,5 @@
-"""Runs an entry a chunk at a time: in this process (`local`), or on Dask's workers (`cluster`).
+"""Takes a call whose arrays are larger than one binding, and gives its results.
 
-Every call passes through `arguments`, so that module imports nothing of the compiler.
+`split` finds how each operator runs on chunks, and the rest runs those, here or on a Dask cluster.
+Start at `calls`. An ordinary call never imports this package.
 """

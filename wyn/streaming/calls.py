@@ -9,9 +9,9 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.base.signature import leaves
 from wyn.runtime.arrays import DeviceArray
+from wyn.runtime.limits import device_bytes
+from wyn.runtime.unread import Unread, is_dask_array
 from wyn.runtime.values import Arguments
-from wyn.streaming.arguments import Unread, is_dask_array
-from wyn.streaming.limits import device_bytes
 from wyn.streaming.local import LocalWalker
 from wyn.streaming.streamer import Streamer
 
@@ -26,7 +26,7 @@ def stream(streamer: Streamer, arguments: Arguments) -> list[Any]:
     results = LocalWalker(streamer).run(given)
     if not arguments.on_device:
         return results
-    scalars = [leaf.scalar for leaf in leaves(streamer.entry.signature.result)]
+    scalars = [leaf.scalar for leaf in leaves(streamer.runner.signature.result)]
     return [_placed(*pair, streamer.limit) for pair in zip(results, scalars, strict=True)]
 
 

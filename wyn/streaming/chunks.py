@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from wyn.errors import TooLargeError
 from wyn.mir.values import Atom, Var
 from wyn.runtime.conversion import HostArray
-from wyn.streaming.limits import TooLargeError, device_bytes, too_large
+from wyn.runtime.limits import device_bytes, too_large
 from wyn.streaming.split.chunked import Chunked, View
 from wyn.streaming.storage import Sink, release_pages
 from wyn.streaming.streamer import Streamer

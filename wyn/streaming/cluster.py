@@ -14,10 +14,10 @@ import numpy as np
 from wyn.base.source import Site
 from wyn.mir.nodes import Check, Index, Literal, Prim, Reshape
 from wyn.mir.values import Atom, Var
+from wyn.runtime.limits import device_bytes
+from wyn.runtime.unread import Unread, is_dask_array
 from wyn.streaming import tasks
-from wyn.streaming.arguments import Unread, is_dask_array
 from wyn.streaming.graph import Blocks, Graph, Pending, is_lazy
-from wyn.streaming.limits import device_bytes
 from wyn.streaming.local import in_result_order
 from wyn.streaming.split.chunked import Chunked, View
 from wyn.streaming.split.entry import Step
@@ -41,7 +41,7 @@ class ClusterWalker(Walker):
 
     def __init__(self, streamer: Streamer) -> None:
         super().__init__(streamer)
-        self._graph = Graph(streamer.entry.name)
+        self._graph = Graph(streamer.runner.name)
         self._program = self._graph.constant(streamer)
         self._checked: Pending | None = None  # the last task that may fail a check of its own
         self._argument_cuts: dict[int, list[range]] = {}  # by length

@@ -18,8 +18,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, DataNode, List, Task, TaskRef
 
 from wyn.base.scalars import Scalar
+from wyn.runtime.unread import Unread
 from wyn.streaming import tasks
-from wyn.streaming.arguments import Unread
 
 
 @dataclass(slots=True, eq=False)

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from wyn.errors import TooLargeError
 from wyn.mir.nodes import Check, Index, Literal, Loop, Prim, Reshape
 from wyn.mir.values import Var
-from wyn.streaming.arguments import Unread
+from wyn.runtime.limits import device_bytes
+from wyn.runtime.unread import Unread
 from wyn.streaming.chunks import Excerpt, Sweep, progress
-from wyn.streaming.limits import TooLargeError, device_bytes
 from wyn.streaming.split.chunked import Chunked
 from wyn.streaming.split.entry import Step
 from wyn.streaming.storage import copied

@@ -15,7 +15,7 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.errors import DeviceError, Note
 from wyn.runtime.conversion import HostArray
-from wyn.streaming.arguments import Unread
+from wyn.runtime.unread import Unread
 
 MOST_BYTES_IN_MEMORY = 256 << 20
 _COPY_BYTES = 32 << 20

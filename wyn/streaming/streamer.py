@@ -6,25 +6,23 @@ import threading
 import uuid
 from collections import OrderedDict
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wyn.driver import pipeline
+from wyn.driver.runner import Runner
 from wyn.driver.units import SourceUnit
 from wyn.mir import interpreter
 from wyn.mir.values import Var
 from wyn.runtime import device
-from wyn.runtime.plan import Code
+from wyn.runtime.unread import Unread
 from wyn.runtime.values import bind, on_host
-from wyn.streaming.arguments import Unread
-from wyn.streaming.split.entry import Split
+from wyn.streaming.split.entry import Split, split_entry
 from wyn.streaming.split.pieces import Piece
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.api.program import Backend, Entry
     from wyn.runtime.executor import Executable
 
 _MOST_REMEMBERED = 32
@@ -35,21 +33,16 @@ _received: OrderedDict[str, Streamer] = OrderedDict()
 class Streamer:
     """However often a process receives one by pickle, it compiles each piece once."""
 
-    def __init__(
-        self, entry: Entry, backend: Backend | None, target: Target | None, token: str = ""
-    ) -> None:
-        """`backend` and `target` are what the user chose for `entry`, if anything."""
-        assert isinstance(entry.unit, SourceUnit)
-        self.entry = entry
-        self._links = entry.unit.links
-        self._chosen_backend = backend
-        self._chosen_target = target
+    def __init__(self, runner: Runner, token: str = "") -> None:
+        assert isinstance(runner.unit, SourceUnit)
+        self.runner = runner
+        self._links = runner.unit.links
         self._token = token or uuid.uuid4().hex
         self._loaded: dict[tuple[Piece, Target], Executable] = {}
         self._split: Split | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _receive, (self.entry, self._chosen_backend, self._chosen_target, self._token)
+        return _receive, (self.runner.to_data(), self._token)
 
     def __dask_tokenize__(self) -> str:
         return self._token
@@ -58,14 +51,14 @@ class Streamer:
     def split(self) -> Split:
         with _lock:
             if self._split is None:
-                self._split = pipeline.split(self.entry.unit.function(self.entry.name))
+                self._split = split_entry(self.runner.unit.function(self.runner.name))
             return self._split
 
     @property
     def limit(self) -> int:
         """The most bytes that one array may have on the device."""
-        limit = self.entry.target.binding_bytes
-        if self._chosen_target is not None and self.entry.backend == "gpu":
+        limit = self.runner.target.binding_bytes
+        if self.runner.chosen_target is not None and self.runner.backend == "gpu":
             return min(limit, device.current_target().binding_bytes)
         return limit
 
@@ -76,34 +69,31 @@ class Streamer:
         inputs = [values[var] for var in piece.inputs]
         inputs = [value[:] if isinstance(value, Unread) else value for value in inputs]
         arguments = bind(piece.signature, inputs, {})
-        if on_host_only or self.entry.backend == "interp":
-            if not on_host_only and self._chosen_backend is None:
+        if on_host_only or self.runner.backend == "interp":
+            if not on_host_only and self.runner.chosen_backend is None:
                 device.announce_fallback()
             results = interpreter.run(piece.function, on_host(arguments))
             return [np.asarray(result)[()] for result in results]
-        from wyn.streaming.bounded import BoundedRun
-
-        return self._executable(piece).call(arguments, partial(BoundedRun, self._chosen_target))
+        return self._executable(piece).call(arguments)
 
     def _executable(self, piece: Piece) -> Executable:
         from wyn.runtime.executor import Executable
 
-        session, target = device.session(), self.entry.target
+        session, target = device.session(), self.runner.target
         with _lock:
             loaded = self._loaded.get((piece, target))
             if loaded is None or loaded.session is not session:
-                compiled = pipeline.compile_piece(piece, target, self._links)
-                code = Code(compiled.wgsl, compiled.plan)
-                loaded = self._loaded[piece, target] = Executable(
-                    session, code, piece.function.name
-                )
+                function, chosen = piece.function, self.runner.chosen_target
+                compiled = pipeline.compile_function(function, piece.signature, target, self._links)
+                loaded = Executable(session, compiled, function.name, chosen)
+                self._loaded[piece, target] = loaded
             return loaded
 
 
-def _receive(entry: Entry, backend: Backend | None, target: Target | None, token: str) -> Streamer:
+def _receive(runner: dict[str, Any], token: str) -> Streamer:
     with _lock:
         if token not in _received:
-            _received[token] = Streamer(entry, backend, target, token)
+            _received[token] = Streamer(Runner.from_data(runner), token)
             if len(_received) > _MOST_REMEMBERED:
                 _received.popitem(last=False)
         _received.move_to_end(token)

@@ -12,7 +12,7 @@ import numpy as np
 
 from wyn.base.scalars import Scalar
 from wyn.runtime.conversion import HostArray
-from wyn.streaming.arguments import Unread
+from wyn.runtime.unread import Unread
 from wyn.streaming.chunks import Excerpt, Sweep
 from wyn.streaming.local import LocalWalker
 from wyn.streaming.split.chunked import Chunked

@@ -10,7 +10,7 @@ from typing import Any
 from wyn.base.source import Site
 from wyn.mir.nodes import Block, Function, If, Loop, Par
 from wyn.mir.values import Atom, Const, Var
-from wyn.streaming.limits import device_bytes, too_large
+from wyn.runtime.limits import device_bytes, too_large
 from wyn.streaming.split.chunked import Chunked
 from wyn.streaming.split.entry import Step, is_stepped
 from wyn.streaming.split.obstacles import needs_whole

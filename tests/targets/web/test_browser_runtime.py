@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 import wyn
 from wyn.base.scalars import Scalar
 from wyn.base.signature import signature_from_json
-from wyn.runtime.plan import Code
+from wyn.plan.encoding import compiled_from_json
 
 XS = np.array([10, 20, 30], np.int32)
-CODE = Code(handwritten.WGSL, handwritten.PLAN)
+CODE = compiled_from_json({"wgsl": handwritten.WGSL, **handwritten.PLAN})
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import pytest
 
 import wyn
-from wyn.runtime.plan import Code
+from wyn.target import Target
 
 MARKUP = "</script><img src=x onerror=window.injected=1>"
 SOURCE = f"""
@@ -16,8 +16,7 @@ entry same(x: {{shapes: []shape, grid: [][]u8, items: []{{id: u64}}}})
 
 
 def compiled(name):
-    entry = wyn.compile(SOURCE, backend="interp")[name]
-    return Code(entry.wgsl, entry.plan)
+    return wyn.compile(SOURCE).pick.unit.ahead_of_time(name, Target())
 
 
 @pytest.fixture

@@ -42,4 +42,4 @@ def _check(path: Path, options: Namespace) -> None:
     links = read_links(options.link)
     for family in Family:
         compiled = pipeline.compile_entries(program, list(program.entries), Target(family), links)
-        naga.validate(path.stem, compiled.wgsl, required_features(compiled.plan))
+        naga.validate(path.stem, compiled.wgsl, required_features(compiled))

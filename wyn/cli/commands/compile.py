@@ -9,10 +9,12 @@ from pathlib import Path
 
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.cli.output import write_files
-from wyn.cli.sources import format_stage, load_checked, read_links
+from wyn.cli.sources import load_checked, read_links
 from wyn.driver import pipeline
 from wyn.errors import CompileError
 from wyn.front.program import format_ast, read_source
+from wyn.plan.encoding import plan_to_json
+from wyn.plan.nodes import Compiled
 from wyn.runtime.device import portable_target
 from wyn.targets.wgsl import naga
 
@@ -45,7 +47,7 @@ def main(options: Namespace) -> int:
     if options.entry is not None:
         entries = [choose_entry(options.file, entries, options.entry)]
     if options.emit in pipeline.STAGES:
-        print(format_stage(program, entries, options.emit), end="")
+        print(pipeline.dump(program, entries, options.emit, portable_target()), end="")
         return 0
     links = read_links(options.link)
     compiled = pipeline.compile_entries(program, entries, portable_target(), links)
@@ -56,7 +58,7 @@ def main(options: Namespace) -> int:
     return 0
 
 
-def _files(name: str, compiled: pipeline.Compiled, target: str) -> Mapping[str, str | bytes]:
+def _files(name: str, compiled: Compiled, target: str) -> Mapping[str, str | bytes]:
     if target == "web":
         from wyn.targets.web import bundle
 
@@ -66,13 +68,15 @@ def _files(name: str, compiled: pipeline.Compiled, target: str) -> Mapping[str, 
         f"{name}.json": _plan_text(compiled),
     }
     if target != "wgsl":
-        kernels = [name for entry in compiled.plan["entries"].values() for name in entry["kernels"]]
+        kernels = list(
+            {name: None for entry in compiled.entries.values() for name in entry.kernels}
+        )
         files.update(naga.translate(name, compiled.wgsl, target, kernels))
     return files
 
 
-def _plan_text(compiled: pipeline.Compiled) -> str:
-    return json.dumps(compiled.plan, indent=1) + "\n"
+def _plan_text(compiled: Compiled) -> str:
+    return json.dumps(plan_to_json(compiled), indent=1) + "\n"
 
 
 def _write(files: Mapping[str, str | bytes], options: Namespace) -> None:

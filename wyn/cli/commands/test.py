@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from wyn.api.program import Backend, Program
+from wyn.api.program import Program
 from wyn.base.source import Source
 from wyn.cli.examples import find_examples
 from wyn.cli.goldens import DIAGNOSTIC, goldens_of, verify_golden
 from wyn.cli.options import add_link_option
 from wyn.cli.sources import read_links
+from wyn.driver.runner import Backend
 from wyn.driver.units import SourceUnit
 from wyn.errors import Error, Note
 from wyn.front.program import read_source

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from wyn.base import signature as s
 from wyn.base.scalars import I32, Scalar
@@ -20,7 +20,7 @@ from wyn.mir.nodes import Function
 from wyn.mir.values import Atom, Var, i32
 
 
-def lower_entry(entry: Entry) -> Function:
+def lower_entry(entry: Entry, constants: Mapping[str, int]) -> Function:
     definition, signature = entry.definition, entry.signature
     assert isinstance(definition.body, core.Lambda)
     site = Site(definition.span, definition.name)
@@ -29,9 +29,13 @@ def lower_entry(entry: Entry) -> Function:
         name: Var(I32, name="size" if name.startswith("?") else name, is_natural=True)
         for name in signature.size_names()
     }
+
+    def atom_of(size: s.Size) -> Atom:
+        value = constants.get(size, size) if isinstance(size, str) else size
+        return sizes[value] if isinstance(value, str) else i32(value)
+
     params = [
-        Var(leaf.scalar, tuple(sizes[n] if isinstance(n, str) else i32(n) for n in leaf.shape))
-        for leaf in signature.parameter_leaves()
+        Var(leaf.scalar, tuple(map(atom_of, leaf.shape))) for leaf in signature.parameter_leaves()
     ]
     supply, arguments = iter(params), []
     for (name, type_), pattern in zip(

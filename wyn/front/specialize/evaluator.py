@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from wyn.base.limits import MAX_SPECIALIZATION_STEPS
-from wyn.base.scalars import I32, Scalar
+from wyn.base.scalars import I32
 from wyn.base.source import Site
 from wyn.errors import CompileError, Note
-from wyn.front.specialize import arithmetic, arrays, derivatives, folds, linear, sums, trees
+from wyn.front.specialize import arithmetic, arrays, derivatives, externs, folds, linear, trees
 from wyn.front.specialize import values as v
 from wyn.front.specialize.bindings import Binder
 from wyn.front.specialize.expressions import RULES
@@ -18,7 +18,7 @@ from wyn.front.specialize.values import Closure, Global, Group, Origin, Value
 from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.front.types.solver import operation_of
-from wyn.mir.builder import Builder, Layout
+from wyn.mir.builder import Builder
 from wyn.mir.nodes import Function, Hints
 from wyn.mir.values import Atom, Var
 
@@ -107,7 +107,7 @@ class Evaluator:
         if definition.is_intrinsic:
             return self._intrinsic(used, arguments, hints)
         if definition.linked is not None:
-            return self._extern(definition, arguments)
+            return externs.call(self.b, definition, arguments)
         return self._in_line(used, arguments, hints)
 
     def _componentwise(self, used: Global, arguments: Sequence[Value]) -> Value:
@@ -135,12 +135,6 @@ class Evaluator:
             arguments = self._bind(definition.body, arguments, _frame(used, self.b.site))
         use = Use(self, self.b, used.types, used.label or name, hints)
         return INTRINSICS[name](use, *arguments)
-
-    def _extern(self, definition: core.Definition, arguments: Sequence[Value]) -> Value:
-        assert isinstance(definition.type, t.Function) and definition.linked is not None
-        *parameters, result = map(_layout, definition.type.parts)
-        atoms = self.b.extern(definition.linked, v.leaves(v.pair(*arguments)), parameters, result)
-        return v.rebuilt(sums.blank(self.b, definition.type.result), atoms)
 
     def _in_line(self, used: Global, arguments: Sequence[Value], hints: Hints = NO_HINTS) -> Value:
         frame = _frame(used, self.b.site)
@@ -204,10 +198,3 @@ def _frame(used: Global, caller: Site | None = None) -> Frame:
     is_prelude = caller is not None and definition.is_function
     label = used.label or definition.name if is_prelude else ""
     return Frame(Origin(definition.name, types, caller, label))
-
-
-def _layout(type_: t.Type) -> Layout:
-    type_ = t.exposed(type_)
-    *sizes, scalar = type_.parts if isinstance(type_, t.Linear) else (type_,)
-    assert isinstance(scalar, Scalar)
-    return scalar, tuple(size for size in sizes if isinstance(size, int))

@@ -1,4 +1,4 @@
-"""From source text to the syntax tree."""
+"""Takes source text, and gives the syntax tree."""
 
 from wyn.front.syntax.parser import parse_expression, parse_program
 from wyn.front.syntax.printer import format_tree

@@ -1,1 +1,1 @@
-"""Type checking: from the syntax tree to the typed core language."""
+"""Takes a syntax tree, and gives the typed core language. Start at `modules`."""

@@ -9,6 +9,7 @@ functions), or to `tree F`, whose floats have the type `F`.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from wyn.errors import CompileError
 from wyn.front.syntax import ast
@@ -24,6 +25,7 @@ _PLACES = {
     "unroll": "a loop",
     "checkpoint": "a loop",
 }
+_MOST_AXES = 32
 _KEYWORD_PLACES = {"entry": "an `entry`", "extern": "an `extern`"}
 
 
@@ -37,17 +39,23 @@ def _check_place(attribute: ast.Attribute, place: str) -> None:
         raise CompileError(f"`#[{name}]` belongs before {_PLACES[name]}", attribute.span)
 
 
-def _count(attribute: ast.Attribute, least: int) -> int:
-    match attribute.arguments:
-        case (ast.Number(value=int(value)),) if least <= value < 2**31:
-            return value
+def _counts(attribute: ast.Attribute, least: int, most: int = 1) -> list[int]:
+    values = [each.value if isinstance(each, ast.Number) else None for each in attribute.arguments]
+    counts = [value for value in values if isinstance(value, int) and least <= value < 2**31]
+    if 1 <= len(counts) == len(values) <= most:
+        return counts
     example = f"`#[{attribute.name}(4)]`"
     raise CompileError(f"expected a count of at least {least}, as in {example}", attribute.span)
 
 
 def loop_hint(attribute: ast.Attribute) -> int:
     _check_place(attribute, "a loop")
-    return _count(attribute, 1)
+    return _counts(attribute, 1)[0]
+
+
+def size_hint(attributes: Sequence[ast.Attribute]) -> list[int]:
+    """The counts that the attributes of an entry's parameter give, if it has any."""
+    return _counts(attributes[-1], 0, _MOST_AXES) if attributes else []
 
 
 def apply_attributes(cx: Context, node: ast.Definition, definition: Definition) -> None:
@@ -60,7 +68,7 @@ def apply_attributes(cx: Context, node: ast.Definition, definition: Definition) 
                 raise CompileError(f"`#[{attribute.name}]` takes no arguments", attribute.span)
     for attribute in (each for p in node.parameters or () for each in p.attributes):
         _check_place(attribute, "an entry's parameter" if node.keyword == "entry" else "")
-        _count(attribute, 0)
+        size_hint([attribute])
     if node.keyword == "extern" and not (definition.is_intrinsic or definition.linked):
         raise CompileError(f'an `extern` needs `#[linked("{node.name}")]` before it', node.span)
 

@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from math import prod
 
 from wyn.base import signature as s
-from wyn.base.scalars import Scalar
+from wyn.base.limits import MAX_EXTERN_ELEMENTS
+from wyn.base.scalars import I32, Scalar
 from wyn.base.source import Span
 from wyn.errors import CompileError, Note
 from wyn.front.syntax import ast
 from wyn.front.types import core
 from wyn.front.types import model as t
+from wyn.front.types.attributes import size_hint
 from wyn.front.types.display import show
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """`hints` has the likely value, or None, of each of the signature's sizes and then leaves."""
+
     definition: core.Definition
     signature: s.Signature
+    hints: tuple[int | None, ...]
 
 
 def check_entry_form(node: ast.Definition) -> None:
@@ -45,7 +51,20 @@ def entry_of(node: ast.Definition, definition: core.Definition) -> Entry:
         type_ = _external(pattern.annotation, names, pattern.span)
         parameters.append((pattern.pattern.local.name, type_))
     result = _external(function.result_annotation, names, node.result.span)
-    return Entry(definition, s.Signature(tuple(parameters), result))
+    signature = s.Signature(tuple(parameters), result)
+    return Entry(definition, signature, _hints(node, signature))
+
+
+def _hints(node: ast.Definition, signature: s.Signature) -> tuple[int | None, ...]:
+    """A hint gives the lengths of an array's leading axes, or the value of an `i32`."""
+    sizes: dict[s.Size, int] = {}
+    values: list[int | None] = []
+    for parameter, (_, type_) in zip(node.parameters or (), signature.parameters, strict=True):
+        counts = size_hint(parameter.attributes)
+        for leaf in s.leaves(type_):
+            sizes.update(zip(leaf.shape, counts, strict=False))
+            values.append(counts[0] if counts and type_ is I32 else None)
+    return (*map(sizes.get, signature.size_names()), *values)
 
 
 def _external(type_: t.Type, names: Iterator[str], span: Span) -> s.Type:
@@ -74,9 +93,23 @@ def _external(type_: t.Type, names: Iterator[str], span: Span) -> s.Type:
     raise CompileError(f"a function, `{show(type_)}`, cannot enter or leave an entry", span)
 
 
+def without_arrays(type_: t.Type) -> tuple[tuple[int, ...], t.Type]:
+    """The literal lengths of the arrays around a type, with 0 for any other, and that type."""
+    type_ = t.exposed(type_)
+    if not isinstance(type_, t.Array):
+        return (), type_
+    lengths, element = without_arrays(type_.element)
+    length = type_.size.value if isinstance(type_.size, t.Size) else None
+    return (length or 0, *lengths), element
+
+
 def check_extern(node: ast.Definition, definition: core.Definition) -> None:
     assert isinstance(definition.type, t.Function)
     for part in definition.type.parts:
-        if not isinstance(t.exposed(part), Scalar | t.Linear):
-            rule = "an `extern` takes and gives only scalars, vectors and matrices"
+        lengths, element = without_arrays(part)
+        if not isinstance(element, Scalar | t.Linear):
+            rule = "an `extern` takes and gives only scalars, vectors, matrices and arrays of those"
             raise CompileError(f"{rule}, not `{show(part)}`", node.span)
+        if not 0 < prod(lengths) <= MAX_EXTERN_ELEMENTS:
+            rule = f"an `extern`'s array needs a literal size, from 1 to {MAX_EXTERN_ELEMENTS:,}"
+            raise CompileError(f"{rule} elements in all, unlike `{show(part)}`", node.span)

@@ -1,1 +1,1 @@
-"""."""
+"""Takes MIR, and gives facts about it: provenance, index forms and ranges, and costs."""

@@ -1,5 +1,5 @@
-"""Splits an entry's operators into chunks, for arrays that are larger than one binding.
+"""Takes an entry, and gives the functions that run its operators a chunk at a time.
 
-`windows` finds the rows that each chunk reads, `pieces` derives the functions that run on a chunk,
-and `split` holds both for a whole entry. `wyn.streaming` runs them.
+`windows` finds the rows that each chunk reads, `pieces` cuts out the functions, and `entry` holds
+both for a whole entry.
 """

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from wyn.base.stack import on_deep_stack
+from wyn.driver import pipeline
+from wyn.errors import blaming
 from wyn.mir.nodes import Block, Function, Loop, Par, Statement
-from wyn.streaming import pieces
+from wyn.streaming.split import pieces
 from wyn.streaming.split.chunked import Chunked
 from wyn.streaming.split.interchange import interchanged
 from wyn.streaming.split.pieces import Piece
@@ -49,6 +52,14 @@ class Split:
                 step.interchanged = interchanged(statement, step.chunked.par, whole)
                 if step.interchanged is not None:
                     self._add(step.interchanged.function.body, interchanges + 1)
+
+
+@on_deep_stack
+def split_entry(function: Function) -> Split:
+    """Fuse an entry that calls no procedure, and find how it runs on arrays of any size."""
+    fused = pipeline.fuse_for_streaming(function)
+    with blaming("split"):
+        return Split(fused)
 
 
 def is_stepped(loop: Loop) -> bool:

@@ -9,8 +9,8 @@ from wyn.base.signature import Array, Signature, Size, Tuple, Type
 from wyn.base.source import Site
 from wyn.base.stack import on_deep_stack
 from wyn.mir.builder import Builder
-from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function, Index, Statement
+from wyn.mir.outline import outline
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Const, Var
 
@@ -51,21 +51,11 @@ def cut(
     name: str, site: Site, needed: Iterable[Var], body: Callable[[Cutter], Sequence[Atom]]
 ) -> Piece:
     """The piece that takes `needed`, with their sizes, and gives what `body` returns."""
-    taken = list(dict.fromkeys(needed))
-    sizes = list(dict.fromkeys(s for var in taken for s in var.shape if isinstance(s, Var)))
-    inputs = [var for var in taken if var not in sizes]
     cutter = Cutter(site)
-    params = []
-    for old in (*sizes, *inputs):
-        is_natural = old.is_natural or old in sizes
-        params.append(Var(old.scalar, cutter.atoms(old.shape), old.name, is_natural=is_natural))
-        cutter.env[old] = params[-1]
-    results = body(cutter)
-    cutter.b.site = site
-    function = remove_dead_code(cutter.b.finish(name, params, results))
-    return Piece(
-        function, _flat_signature(params[len(sizes) :], results), tuple(inputs), tuple(sizes)
-    )
+    cut_out = outline(cutter, name, needed, lambda: body(cutter))
+    block = cut_out.function.body
+    signature = _flat_signature(block.params[len(cut_out.sizes) :], block.results)
+    return Piece(cut_out.function, signature, cut_out.inputs, cut_out.sizes)
 
 
 def with_sizes(variables: Sequence[Var]) -> list[Var]:

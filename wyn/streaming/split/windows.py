@@ -8,10 +8,10 @@ from functools import reduce
 from typing import Any
 
 from wyn.base.source import Site
+from wyn.mir.analysis.intervals import Interval, Intervals, Tracer
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Index, Par, Statement
 from wyn.mir.values import ZERO, Atom, Const, Var
-from wyn.streaming.split.intervals import Interval, Intervals, Tracer
 
 _NEAR = 64  # rows that are no further apart than this share a window
 

@@ -1,34 +1,24 @@
-"""Packs a compiled program and the browser runtime into files that need nothing else."""
+"""Takes a compiled program, and gives it with the browser runtime, as files that stand alone."""
 
 from __future__ import annotations
 
 import html
-import json
 import re
 from importlib import resources
-from typing import Any, Protocol
 
-from wyn.base.signature import format_signature, format_type, signature_from_json
+from wyn.base.signature import format_signature, format_type
+from wyn.plan.encoding import plan_to_json
+from wyn.plan.nodes import Compiled
 from wyn.targets.web.declarations import declare_entries
+from wyn.targets.web.literals import literal, plan_expression, template
 
 # The runtime's modules, each after those that it imports.
 _MODULES = ("errors", "scalars", "arrays", "values", "arithmetic", "session", "run", "program")
 
 
-class Compiled(Protocol):
-    @property
-    def wgsl(self) -> str: ...
-
-    @property
-    def plan(self) -> dict[str, Any]: ...
-
-
 def bundle(name: str, compiled: Compiled) -> dict[str, str]:
     """An ES module, its TypeScript declarations and a page for trying it, by file name."""
-    signatures = {
-        entry: signature_from_json(data["signature"])
-        for entry, data in compiled.plan["entries"].items()
-    }
+    signatures = {entry: plan.signature for entry, plan in compiled.entries.items()}
     forms = [
         {
             "name": entry,
@@ -39,7 +29,7 @@ def bundle(name: str, compiled: Compiled) -> dict[str, str]:
     ]
     module = _module(compiled)
     # The page holds its own copy of the module, since a page opened as a file cannot import one.
-    script = f"{module}\n{_inline('page.js')}\nshowEntries({_literal(forms)}, plan, load);\n"
+    script = f"{module}\n{_inline('page.js')}\nshowEntries({literal(forms)}, plan, load);\n"
     fields = {"title": html.escape(name), "script": script}
     return {
         f"{name}.js": module,
@@ -49,13 +39,11 @@ def bundle(name: str, compiled: Compiled) -> dict[str, str]:
 
 
 def _module(compiled: Compiled) -> str:
-    lines = "".join(f"  {_literal(line)},\n" for line in compiled.wgsl.split("\n"))
-    plan = json.dumps(compiled.plan, separators=(",", ":"))
     return "\n".join(
         [
             "// Written by wync: a Wyn program, and the runtime that executes it on WebGPU.\n",
-            f'export const wgsl = [\n{lines}].join("\\n");\n',
-            f"export const plan = JSON.parse({_literal(plan)});\n",
+            f"export const wgsl = {template(_unindented(compiled.wgsl))};\n",
+            f"export const plan = {plan_expression(plan_to_json(compiled))};\n",
             *(_inline(f"runtime/{module}.js") for module in _MODULES),
             "export const load = (options) => loadProgram(wgsl, plan, options);",
             "export { ArgumentError, CompileError, DeviceArray, DeviceError, RunError, WynError };",
@@ -64,14 +52,15 @@ def _module(compiled: Compiled) -> str:
     )
 
 
-def _literal(value: Any) -> str:
-    """A JavaScript literal that cannot end a script element."""
-    return json.dumps(value).replace("<", "\\u003c")
-
-
 def _inline(path: str) -> str:
-    """A module's text, with its names left to share one scope with the others'."""
-    return re.sub(r"(?m)^import [^;]*;\n|^export ", "", _read(path))
+    """A module's code, with its names left to share one scope with the others'."""
+    code = re.sub(r"(?m)^import [^;]*;\n|^export ", "", _read(path))
+    return _unindented(code)
+
+
+def _unindented(code: str) -> str:
+    """WGSL or JavaScript without indentation, blank lines or lines that are only a comment."""
+    return re.sub(r"(?m)^[ \t]*(//.*\n|/\*\*.*\*/\n|\n)?", "", code)
 
 
 def _read(path: str) -> str:

@@ -1,1 +1,1 @@
-"""The WGSL back end."""
+"""Takes kernels, and gives the WGSL of one shader. Start at `module`."""

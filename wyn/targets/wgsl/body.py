@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from math import prod
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from wyn.base.scalars import Scalar
 from wyn.errors import InternalError
 from wyn.kernels import ir
 from wyn.kernels.ir import Instruction, Memory, Operand, Scope, Temp, Variable
+from wyn.kernels.names import Names
+from wyn.mir.nodes import WgslType
 from wyn.mir.values import Const, Var
 from wyn.targets.wgsl import scalars
 from wyn.targets.wgsl.memory import COMPONENTS, Array, Words
@@ -16,9 +23,17 @@ from wyn.targets.wgsl.memory import COMPONENTS, Array, Words
 if TYPE_CHECKING:
     from wyn.targets.wgsl.module import Module
 
-_INDENT = "    "
-_LONGEST_INLINED = 60
+INDENT = "\t"
+_LONGEST_INLINED = 80
+_INNERMOST_BRACKETS = re.compile(r"[(\[][^][()]*[)\]]")
 _MOST_ELSES = 6  # SwiftShader's compile time doubles with each two-armed `if` in a row
+
+
+def _is_primary(text: str) -> bool:
+    """Whether it is one call or one element, which needs no parentheses."""
+    while (flatter := _INNERMOST_BRACKETS.sub("@", text)) != text:
+        text = flatter
+    return re.fullmatch(r"\w+(<\w+>)?@", text) is not None
 
 
 class BodyWriter:
@@ -27,18 +42,19 @@ class BodyWriter:
     def __init__(
         self,
         module: Module,
+        names: Names,
         arrays: Mapping[Memory, Array],
         inputs: Mapping[Var, str],
         params: str = "",
         fences_buffers: bool = False,
     ) -> None:
         self.lines: list[str] = []
-        self._module, self._support, self._names = module, module.support, module.names
+        self._module, self._support, self._names = module, module.support, names
         self._arrays, self._inputs, self._params = arrays, inputs, params
         self._fences_buffers = fences_buffers
         self._texts: dict[Temp | Variable, str] = {}
         self._enclosed: set[Temp] = set()  # whose text has parentheses added around it
-        self._indent = _INDENT
+        self._indent = INDENT
         self._elses = 0
 
     def line(self, text: str) -> None:
@@ -61,14 +77,15 @@ class BodyWriter:
                 self._compute(instruction, instruction in used_here)
             elif isinstance(instruction, ir.Component):
                 self._texts[instruction] = self._component(instruction)
+            elif isinstance(instruction, ir.Load) and not instruction.memory.is_writable:
+                self._pure(instruction, self._value(instruction), instruction in used_here)
             elif isinstance(instruction, Temp):
                 self._let(instruction, self._value(instruction))
             else:
                 self._effect(instruction)
 
     def _let(self, temp: Temp, text: str) -> None:
-        hint = temp.name or (temp.memory.name if isinstance(temp, ir.Access) else "")
-        name = self._texts[temp] = self._names.fresh(hint)
+        name = self._texts[temp] = self._names.fresh(temp.name)
         self.lines.append(f"{self._indent}let {name} = {text};")
 
     def _compute(self, temp: ir.Compute, is_used_here: bool) -> None:
@@ -76,11 +93,16 @@ class BodyWriter:
         args = [arg if isinstance(arg, Const) else texts[arg] for arg in temp.args]
         operand = temp.args[1 if prim == "select" else 0].scalar
         text = scalars.expression(self._support, prim, args, operand, temp.scalar)
-        if temp.uses == 1 and is_used_here and not temp.name and len(text) <= _LONGEST_INLINED:
-            texts[temp] = f"({text})"
-            self._enclosed.add(temp)
-        else:
+        self._pure(temp, text, is_used_here)
+
+    def _pure(self, temp: Temp, text: str, is_used_here: bool) -> None:
+        if temp.uses > 1 or not is_used_here or temp.name or len(text) > _LONGEST_INLINED:
             self._let(temp, text)
+        elif _is_primary(text):
+            self._texts[temp] = text
+        else:
+            self._texts[temp] = f"({text})"
+            self._enclosed.add(temp)
 
     def _component(self, temp: ir.Component) -> str:
         whole, position = temp.args[0], temp.position
@@ -91,8 +113,8 @@ class BodyWriter:
             case ir.CallFunction():
                 return text if len(whole.function.results) == 1 else f"{text}.m{position}"
             case ir.CallExtern():
-                axes = whole.extern.result_layout[1]
-                places = divmod(position, axes[1]) if len(axes) == 2 else (position,)[: len(axes)]
+                type_ = whole.extern.result_type
+                places = np.unravel_index(position, (*type_.lengths, *type_.axes))
                 return text + "".join(f"[{place}]" for place in places)
         return f"{text}.{COMPONENTS[position]}"
 
@@ -116,24 +138,26 @@ class BodyWriter:
             case ir.GroupId():
                 temp.name = "group"
                 return "i32(wyn_group.x)"
-            case ir.LaneId():
-                temp.name = "lane"
-                return "i32(wyn_lane)"
+            case ir.MemberId():
+                temp.name = "member"
+                return "i32(wyn_member)"
             case ir.ReadSlot():
-                return self._state(temp).load(f"{temp.word // temp.scalar.words}i")
+                return self._state(temp.scalar).load(self._slot(temp.args[0], temp.scalar))
             case ir.HasFailed():
                 self._module.needs_faults = True
-                return "wyn_fault != 0u"
+                return "wyn_fault != 0i"
             case ir.AnyFault():
                 return "atomicLoad(&wyn_state[0]) != 0u"
             case ir.Broadcast():
                 shared = self._module.broadcast_variable(temp.scalar)
-                self.line(f"if wyn_lane == 0u {{ {shared} = {args[0]}; }}")
+                self.line(f"if wyn_member == 0u {{ {shared} = {args[0]}; }}")
                 return f"workgroupUniformLoad(&{shared})"
             case ir.CallFunction():
                 return f"{self._module.function(temp.function)}({', '.join(args)})"
             case ir.CallExtern():
-                return f"{temp.extern.name}({', '.join(self._grouped(temp, args))})"
+                left = iter(args)
+                values = [self._grouped(each, left)[1] for each in temp.extern.parameter_types]
+                return f"{temp.extern.name}({', '.join(values)})"
             case ir.FromWord():
                 return scalars.from_words(self._support, temp.scalar, args)
             case ir.LoadWord():
@@ -145,23 +169,35 @@ class BodyWriter:
                 return self._words(temp.memory).compare_exchange(args[0], args[1], new)
         raise InternalError(f"cannot print {type(temp).__name__}")
 
-    def _state(self, holder: Operand) -> Words:
-        return Words(self._support, "wyn_state", holder.scalar, None, is_atomic=True)
+    def _state(self, scalar: Scalar) -> Words:
+        return Words(self._support, "wyn_state", scalar, None, is_atomic=True)
+
+    def _slot(self, word: Operand, scalar: Scalar) -> str:
+        """Where a word is in the state buffer, seen as an array of `scalar`."""
+        return self.operand(word) + (" / 2i" if scalar.words == 2 else "")
 
     def _words(self, memory: Memory) -> Words:
         array = self._arrays[memory]
         assert isinstance(array, Words)
         return array
 
-    def _grouped(self, call: ir.CallExtern, args: Sequence[str]) -> list[str]:
-        """An extern's scalar arguments, gathered into its vectors and matrices."""
-        texts, rest = [], iter(args)
-        for scalar, axes in call.extern.parameter_layouts:
-            parts = ", ".join(next(rest) for _ in range(prod(axes)))
-            kind = ("vec" if len(axes) == 1 else "mat") + "x".join(map(str, axes))
-            element = scalars.type_name(self._support, scalar)
-            texts.append(f"{kind}<{element}>({parts})" if axes else parts)
-        return texts
+    def _grouped(self, type_: WgslType, scalars_left: Iterator[str]) -> tuple[str, str]:
+        """The name of a type, and the value of it that an extern's next arguments make up."""
+        if type_.lengths:
+            inner = replace(type_, lengths=type_.lengths[1:])
+            names, parts = zip(
+                *(self._grouped(inner, scalars_left) for _ in range(type_.lengths[0])), strict=True
+            )
+            name = f"array<{names[0]}, {len(parts)}>"
+            return name, f"{name}({', '.join(parts)})"
+        name, listed = (
+            scalars.type_name(self._support, type_.scalar),
+            ", ".join(islice(scalars_left, type_.count)),
+        )
+        if not type_.axes:
+            return name, listed
+        name = f"{'vec' if len(type_.axes) == 1 else 'mat'}{'x'.join(map(str, type_.axes))}<{name}>"
+        return name, f"{name}({listed})"
 
     def _effect(self, effect: Instruction) -> None:
         args = effect.args
@@ -177,8 +213,8 @@ class BodyWriter:
             case ir.Store():
                 self._store(effect)
             case ir.WriteSlot():
-                address = f"{effect.word // args[0].scalar.words}i"
-                for line in self._state(args[0]).store(address, self.operand(args[0])):
+                address = self._slot(args[0], args[1].scalar)
+                for line in self._state(args[1].scalar).store(address, self.operand(args[1])):
                     self.line(line)
             case ir.Require():
                 self._require(effect)
@@ -195,9 +231,11 @@ class BodyWriter:
                 if self._fences_buffers:
                     self.line("storageBarrier();")
                 self.line("workgroupBarrier();")
+            case ir.CheckLoops():
+                self.line(f"wyn_check_loops({self._params}.two, {self.bare(args[0])});")
             case ir.ReportFault():
                 self._module.needs_faults = True
-                self.line(f"wyn_report({self._params}.token);")
+                self.line(f"wyn_report({self._params}.token, {self.bare(args[0])});")
             case _:
                 raise InternalError(f"cannot print {type(effect).__name__}")
 
@@ -211,7 +249,7 @@ class BodyWriter:
         # With its test at the top, lavapipe runs a loop's body once more with every thread masked.
         self.line(f"var {name} = {start};")
         self._block(f"if {name} < {stop} {{ loop {{", loop.body)
-        self.line(f"{_INDENT}continuing {{ {name}++; break if {name} >= {stop}; }}")
+        self.line(f"{INDENT}continuing {{ {name}++; break if {name} >= {stop}; }}")
         self.line("} }")
 
     def _branch(self, branch: ir.Branch) -> None:
@@ -238,7 +276,7 @@ class BodyWriter:
 
     def _require(self, require: ir.Require) -> None:
         self._module.needs_faults = True
-        condition, *args = require.args
+        condition, fault, *args = require.args
         words = [scalars.to_words(self._support, arg.scalar, self.operand(arg)) for arg in args]
         words += [["0u"]] * (3 - len(words))
         halves = [[own[0] for own in words]]
@@ -246,10 +284,10 @@ class BodyWriter:
             halves.append([own[1] if len(own) > 1 else "0u" for own in words])
         vectors = ", ".join(f"vec3({', '.join(half)})" for half in halves)
         name = "wyn_check_wide" if len(halves) > 1 else "wyn_check"
-        self.line(f"{name}({self.bare(condition)}, {require.check + 1}u, {vectors});")
+        self.line(f"{name}({self.bare(condition)}, {self.bare(fault)}, {vectors});")
 
     def _block(self, opening: str, scope: Scope) -> None:
         self.line(opening)
-        self._indent += _INDENT
+        self._indent += INDENT
         self.scope(scope)
-        self._indent = self._indent[: -len(_INDENT)]
+        self._indent = self._indent[: -len(INDENT)]

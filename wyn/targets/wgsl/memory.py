@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wyn.base.scalars import Scalar
+from wyn.base.scalars import F32, I32, U32, Scalar
 from wyn.targets.wgsl import scalars
 from wyn.targets.wgsl.support import Support
 
@@ -112,12 +112,19 @@ class Words(Array):
         if self.scalar.words == 2:
             address = f"({address}) * 2i"
         if self.base is not None:
-            address = f"{self.base} + ({address})"
+            address = f"{self.base} + {address if address.isidentifier() else f'({address})'}"
         return [f"{self.name}[{address}{' + 1i' * k}]" for k in range(self.scalar.words)]
 
     def load(self, address: str) -> str:
         words = [f"atomicLoad(&{w})" if self.is_atomic else w for w in self._words(address)]
         return scalars.from_words(self.support, self.scalar, words)
+
+    def load_quad(self, quarter: str) -> str:
+        if self.is_atomic or self.scalar not in (F32, I32, U32):
+            return Array.load_quad(self, quarter)
+        first = f"{quarter} * 4i" if self.base is None else f"{self.base} + {quarter} * 4i"
+        words = ", ".join(f"{self.name}[{first}{f' + {k}i' if k else ''}]" for k in range(4))
+        return f"bitcast<vec4<{self.scalar}>>(vec4({words}))"
 
     def store(self, address: str, value: str) -> list[str]:
         pairs = zip(self._words(address), self._encode(value), strict=True)

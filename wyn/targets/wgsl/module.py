@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from wyn.base.scalars import Scalar, storage_words
 from wyn.base.source import Source
 from wyn.kernels import ir
+from wyn.kernels.bindings import Binding
 from wyn.kernels.ir import Memory, Space
+from wyn.kernels.kernel import Kernel
+from wyn.kernels.names import Names
 from wyn.kernels.usage import Usage
 from wyn.mir.values import Var
 from wyn.targets.wgsl import faults, scalars
-from wyn.targets.wgsl.bindings import Binding
-from wyn.targets.wgsl.body import BodyWriter
+from wyn.targets.wgsl.body import INDENT, BodyWriter
 from wyn.targets.wgsl.memory import Array, PairedBuffer, ScalarBuffer, VectorBuffer, Words
-from wyn.targets.wgsl.names import Names
 from wyn.targets.wgsl.support import Support
 
 _FIRST_BUFFER_BINDING = 2
@@ -24,36 +24,37 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DIRECTIVE = re.compile(r"^\s*((?:enable|requires|diagnostic)\b[^;]*;)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class EntryPoint:
-    """`loop_check` is the fault to record if the driver has cut a loop short."""
+class Links:
+    """The WGSL files that hold the bodies of externs."""
 
-    name: str
-    comment: str
-    threads: int
-    body: ir.Scope
-    usage: Usage
-    uniforms: Sequence[Var]
-    bindings: Sequence[Binding]
-    loop_check: int | None
+    def __init__(self, files: Sequence[Source]) -> None:
+        self.texts = [_COMMENT.sub("", file.text) for file in files]
+        self.words = {word for text in self.texts for word in re.findall(r"\w+", text)}
+
+    def defines(self, name: str) -> bool:
+        return any(re.search(rf"\bfn\s+{re.escape(name)}\s*\(", text) for text in self.texts)
+
+
+def print_shader(
+    kernels: Mapping[str, Kernel], links: Links, *, pairs_words: bool
+) -> tuple[str, list[str]]:
+    """The shader, and the optional features that it needs."""
+    module = Module(links, Names([*links.words, *kernels]), pairs_words=pairs_words)
+    for name, kernel in kernels.items():
+        module.add_kernel(name, kernel)
+    return module.text(), sorted(module.support.features)
 
 
 class Module:
-    def __init__(self, links: Sequence[Source], *, pairs_words: bool) -> None:
-        self._pairs_words = pairs_words
+    def __init__(self, links: Links, names: Names, *, pairs_words: bool) -> None:
+        self._linked, self.names, self._pairs_words = links.texts, names, pairs_words
         self.support = Support()
         self.needs_faults = False
-        self._linked = [_COMMENT.sub("", link.text) for link in links]
-        self.names = Names(word for text in self._linked for word in re.findall(r"\w+", text))
         self._structs: dict[str, str] = {}  # by their members
         self._functions: dict[ir.Function, str] = {}
         self._broadcasts: dict[Scalar, str] = {}
         self._shared_parts: list[str] = []
         self._kernel_parts: list[str] = []
-
-    def defines(self, name: str) -> bool:
-        """Whether a linked file has a function of this name."""
-        return any(re.search(rf"\bfn\s+{re.escape(name)}\s*\(", text) for text in self._linked)
 
     def text(self) -> str:
         directives = {d for text in self._linked for d in _DIRECTIVE.findall(text)}
@@ -72,7 +73,7 @@ class Module:
 
     def _struct(self, hint: str, members: Sequence[tuple[str, str]]) -> str:
         """One structure is one type, however many kernels and functions use it."""
-        text = "".join(f"    {name}: {type_},\n" for name, type_ in members)
+        text = "".join(f"{INDENT}{name}: {type_},\n" for name, type_ in members)
         if text not in self._structs:
             self._structs[text] = self.names.fresh(hint)
         return self._structs[text]
@@ -90,9 +91,9 @@ class Module:
         if function in self._functions:
             return self._functions[function]
         name = self._functions[function] = self.names.fresh(function.name)
-        Usage(function.body, function.results)
-        params = {param.source: self.names.fresh(param.name or "arg") for param in function.params}
-        writer = BodyWriter(self, {}, params)
+        names = Names(outer=self.names)
+        params = {param.source: names.fresh(param.name or "arg") for param in function.params}
+        writer = BodyWriter(self, names, {}, params)
         writer.scope(function.body)
         types = [self._type(result.scalar) for result in function.results]
         result, value = types[0], ", ".join(map(writer.bare, function.results))
@@ -105,7 +106,7 @@ class Module:
         self._shared_parts.append("\n".join(lines))
         return name
 
-    def add_kernel(self, kernel: EntryPoint) -> None:
+    def add_kernel(self, name: str, kernel: Kernel) -> None:
         params = self.names.fresh("params")
         struct, inputs = self._uniforms(kernel.uniforms, params)
         head = [f"// {kernel.comment}", f"@group(0) @binding(0) var<uniform> {params}: {struct};"]
@@ -113,23 +114,20 @@ class Module:
         for number, binding in enumerate(kernel.bindings, _FIRST_BUFFER_BINDING):
             declaration = self._bind(binding, kernel.usage, inputs, arrays)
             head.append(f"@group(0) @binding({number}) {declaration}")
-        writer = BodyWriter(self, arrays, inputs, params, kernel.usage.rereads_buffers)
+        writer = BodyWriter(
+            self, Names(outer=self.names), arrays, inputs, params, kernel.usage.rereads_buffers
+        )
         for memory in kernel.usage.memories:
             if memory.space is Space.PRIVATE:
                 writer.line(self._declare(memory, arrays))
             elif memory.space is not Space.BUFFER:
                 head.append(self._declare(memory, arrays))
         writer.scope(kernel.body)
-        if kernel.loop_check is not None:
-            writer.line(f"wyn_check_loops({params}.two, {kernel.loop_check + 1}u);")
-        if kernel.loop_check is not None or kernel.usage.has_checks:
-            self.needs_faults = True
-            writer.line(f"wyn_report({params}.token);")
         signature = [
             f"\n@compute @workgroup_size({kernel.threads})",
-            f"fn {kernel.name}(",
-            "    @builtin(workgroup_id) wyn_group: vec3<u32>,",
-            "    @builtin(local_invocation_index) wyn_lane: u32,",
+            f"fn {name}(",
+            f"{INDENT}@builtin(workgroup_id) wyn_group: vec3<u32>,",
+            f"{INDENT}@builtin(local_invocation_index) wyn_member: u32,",
             ") {",
         ]
         self._kernel_parts.append("\n".join([*head, *signature, *writer.lines, "}\n"]))

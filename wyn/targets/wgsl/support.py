@@ -22,6 +22,7 @@ _TYPE_PARAMETER = re.compile(r"(?:\b|(?<=_))T\b")
 def _definitions() -> dict[str, str]:
     files = sorted((Path(__file__).parent / "functions").glob("*.wgsl"))
     code = _COMMENT.sub("", "\n".join(file.read_text(encoding="utf-8") for file in files))
+    code = code.replace("    ", "\t")  # as the kernels are indented
     return {match[1]: match[0] for match in _DEFINITION.finditer(code)}
 
 

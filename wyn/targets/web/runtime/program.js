@@ -6,12 +6,12 @@ import { SCALARS } from "./scalars.js";
 import { Session } from "./session.js";
 import { assemble, bindArguments, leavesOf, needsHost } from "./values.js";
 
-const PLAN_VERSION = 1;
+const LATEST_VERSION = 2;
 const MAX_QUEUED_CALLS = 64;
 
 export async function loadProgram(code, compiled, options = {}) {
-  if (compiled?.format !== "wyn-plan" || compiled.version !== PLAN_VERSION) {
-    const known = `this runtime knows only version ${PLAN_VERSION}`;
+  if (compiled?.format !== "wyn-plan" || ![1, LATEST_VERSION].includes(compiled.version)) {
+    const known = `this runtime knows only versions up to ${LATEST_VERSION}`;
     throw new CompileError(`the plan is of version ${compiled?.version}, and ${known}`);
   }
   const device = options.device ?? (await openDevice());

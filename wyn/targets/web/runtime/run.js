@@ -76,7 +76,7 @@ export class Run {
       case "move":
         return this.#move(step.to, step.from.map(value));
       case "free":
-        return step.buffers.forEach((register) => this.#assign(register, null));
+        return this.#free(step.buffers);
       case "unshare":
         return this.#unshare(step.buffer, value(step.words));
       case "copy": {
@@ -95,6 +95,8 @@ export class Run {
         return this.#repeat(step, value(step.count));
       case "while":
         return this.#while(step);
+      case "call":
+        return this.#call(step);
       default:
         throw new DeviceError(`the plan has an unknown step, ${step.op}`);
     }
@@ -118,6 +120,20 @@ export class Run {
   #move(registers, values) {
     for (const value of values) if (typeof value === "object") this.session.keep(value);
     registers.forEach((register, position) => this.#assign(register, values[position]));
+  }
+
+  #free(registers) {
+    for (const register of registers) this.#assign(register, null);
+  }
+
+  /** No procedure calls itself or shares a register, so one map holds the registers of all. */
+  async #call({ procedure, args, to, frees }) {
+    const { inputs, steps, outputs } = this.entry.procedures[procedure];
+    this.#move(inputs, args.map(this.#value));
+    this.#free(frees);
+    await this.#steps(steps);
+    this.#move(to, outputs.map(this.#value));
+    this.#free(outputs.filter((output) => typeof output === "string"));
   }
 
   #unshare(register, words) {
@@ -152,7 +168,8 @@ export class Run {
 
   async #read({ to, words, types }) {
     const state = await this.#wait(4 * this.entry.state_words);
-    to.forEach((register, i) => this.#assign(register, SCALARS[types[i]].get(state, 4 * words[i])));
+    const values = words.map((word, i) => SCALARS[types[i]].get(state, 4 * this.#value(word)));
+    this.#move(to, values);
   }
 
   async #repeat({ index, reverse, steps }, count) {

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wyn.base.source import Site, Span
-from wyn.errors import Location
+from wyn.base.stack import on_deep_stack
+from wyn.driver import pipeline
+from wyn.driver.back_end import BackEnd
+from wyn.errors import Location, blaming
+from wyn.front.program import CheckedProgram
 from wyn.mir.analysis.provenance import Kind, OperatorUse, Origin, Provenance
 from wyn.mir.nodes import Block, Par
+from wyn.mir.queries import calls_procedure, reachable
 from wyn.mir.values import Var
 from wyn.opt.record import FusionRecord
 from wyn.schedule.launch import Launch, Worker
 from wyn.schedule.shapes import TOO_FEW, is_for_one_thread
+from wyn.target import Target
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,34 +65,37 @@ class _Fate:
     reasons: dict[str, None] = field(default_factory=dict)
 
 
-def _fates(launches: Sequence[tuple[str, Launch]]) -> dict[_Key, _Fate]:
-    fates: defaultdict[_Key, _Fate] = defaultdict(_Fate)
+def operator_fates(launch: Launch) -> Iterator[tuple[Site, str, str | None]]:
+    """Each operator in a launch, with how it runs and, if that is sequentially, why."""
+    account = launch.account
+    spread = set(map(_key, account.spread))
 
-    def note(site: Site, kernel: str, schedule: str, reason: str | None = None) -> None:
-        fate = fates[_key(site)]
-        fate.kernels[kernel] = fate.schedules[schedule] = None
-        if reason is not None:
-            fate.reasons[reason] = None
-
-    def visit(block: Block, kernel: str, launch: Launch, *, is_shared: bool) -> None:
-        account = launch.account
-        spread = set(map(_key, account.spread))
+    def visit(block: Block, *, is_shared: bool) -> Iterator[tuple[Site, str, str | None]]:
         for statement in block.statements:
             shares = is_shared and not is_for_one_thread(statement)
             is_par = isinstance(statement.op, Par)
             if is_par and _key(statement.site) not in spread:
                 if shares:
-                    note(statement.site, kernel, "shared among the threads of a workgroup")
+                    yield statement.site, "shared among the threads of a workgroup", None
                 else:
                     reason = TOO_FEW if is_shared else account.why_sequential
-                    note(statement.site, kernel, "sequential in one thread", reason)
+                    yield statement.site, "sequential in one thread", reason
             for inner in statement.op.blocks():
-                visit(inner, kernel, launch, is_shared=shares and not is_par)
+                yield from visit(inner, is_shared=shares and not is_par)
 
-    for kernel, launch in launches:
-        for site in launch.account.spread:
-            note(site, kernel, launch.account.schedule)
-        visit(launch.body, kernel, launch, is_shared=launch.worker is Worker.GROUP)
+    yield from ((site, account.schedule, None) for site in account.spread)
+    yield from visit(launch.body, is_shared=launch.worker is Worker.GROUP)
+
+
+def _fates(kernels: Mapping[Launch, Sequence[str]]) -> dict[_Key, _Fate]:
+    fates: defaultdict[_Key, _Fate] = defaultdict(_Fate)
+    for launch, names in kernels.items():
+        for site, schedule, reason in operator_fates(launch):
+            fate = fates[_key(site)]
+            fate.kernels.update(dict.fromkeys(names))
+            fate.schedules[schedule] = None
+            if reason is not None:
+                fate.reasons[reason] = None
     return fates
 
 
@@ -94,8 +103,8 @@ def _describe(origin: Origin) -> str:
     if isinstance(origin.maker, Var):
         text = f"entry parameter {origin.label}"
     else:
-        kind = {Kind.RANGE: "a range: ", Kind.LITERAL: "a ", Kind.OPERATOR: "the result of "}
-        text = f"{kind[origin.kind]}{origin.label} at line {origin.maker.user_span.line}"
+        kind = {Kind.RANGE: "a range: ", Kind.LITERAL: "a "}.get(origin.kind, "the result of ")
+        text = f"{kind}{origin.label} at line {origin.maker.user_span.line}"
     return f"{text}, viewed through {origin.view}" if origin.view else text
 
 
@@ -110,18 +119,38 @@ def _unique(items: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
-def report(
-    provenance: Provenance, record: FusionRecord, launches: Sequence[tuple[str, Launch]]
+@on_deep_stack
+def explain_operators(program: CheckedProgram, entry: str, target: Target) -> list[OperatorReport]:
+    """For the plan that is made ahead of time."""
+    record = FusionRecord()
+    scheduled = pipeline.schedule(program, entry, target, record=record)
+    kernels = BackEnd(target, ()).add(entry, scheduled, program.entries[entry])
+    statements = (s for function in reachable(scheduled.function) for s in function.body.walk())
+    calls = {_key(statement.site) for statement in statements if calls_procedure(statement)}
+    provenance = Provenance(pipeline.run_passes(program, entry, "mir"))
+    with blaming("explain"):
+        return _reports(provenance, record, _fates(kernels), calls)
+
+
+def _within_procedure(key: _Key, calls: set[_Key]) -> _Key:
+    """The code of a procedure knows no path to it, since all its calls share that code."""
+    start = 0
+    for end in range(1, len(key)):
+        start = end if key[start:end] in calls else start
+    return key[start:]
+
+
+def _reports(
+    provenance: Provenance, record: FusionRecord, fates: dict[_Key, _Fate], calls: set[_Key]
 ) -> list[OperatorReport]:
     uses: dict[_Key, list[OperatorUse]] = defaultdict(list)
     for use in provenance.trace():
-        uses[_key(use.site)].append(use)
+        uses[_within_procedure(_key(use.site), calls)].append(use)
     hosts: dict[_Key, dict[_Key, None]] = defaultdict(dict)
     guests: dict[_Key, dict[_Key, None]] = defaultdict(dict)
     for site, others in record.hosts.items():
         for host in filter(None, others):
             hosts[_key(site)][_key(host)] = guests[_key(host)][_key(site)] = None
-    fates = _fates(launches)
     recomputed = set(map(_key, record.hosts))
     reports = []
     for key, own in uses.items():

@@ -44,6 +44,6 @@ def assign_bindings(buffers: Sequence[Memory], available: int) -> list[Binding]:
         for first in range(min(count, len(group)))
     ]
     return [
-        Binding(tuple(group), tuple(Var(I32, name=f"{m.name}_at") for m in group if len(group) > 1))
+        Binding(tuple(group), tuple(Var(I32, name="at") for _ in group if len(group) > 1))
         for group in groups
     ]

@@ -12,12 +12,10 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 from wyn.base.scalars import I32
+from wyn.mir.analysis.affine import Form, combined, form_of
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Check, Function, If, Loop, Par, Statement
 from wyn.mir.values import ZERO, Atom, Const, Var
-
-Form: TypeAlias = dict[Var | None, int]
-"""The coefficient of each variable, with the constant under None."""
 
 Fact: TypeAlias = tuple[Atom, int, Atom]
 """`(low, gap, high)` says that `low + gap <= high`."""
@@ -25,29 +23,6 @@ Fact: TypeAlias = tuple[Atom, int, Atom]
 _DEPTH = 6
 _STEPS = 200  # of search, for one check or branch
 _LARGEST = 2**31 - 1
-
-
-def _sum(a: Form, b: Form, scale: int = 1) -> Form:
-    total = dict(a)
-    for var, coefficient in b.items():
-        total[var] = total.get(var, 0) + scale * coefficient
-    return {var: coefficient for var, coefficient in total.items() if coefficient}
-
-
-def _form(atom: Atom, depth: int = _DEPTH) -> Form:
-    """A form that is congruent to `atom`."""
-    if isinstance(atom, Const):
-        return {None: atom.value}
-    prim = prim_of(atom)
-    if prim is None or depth == 0 or prim.name not in ("add", "sub", "mul"):
-        return {atom: 1}
-    a, b = (_form(arg, depth - 1) for arg in prim.args)
-    if prim.name != "mul":
-        return _sum(a, b, 1 if prim.name == "add" else -1)
-    for factor, other in ((a, b), (b, a)):
-        if factor.keys() <= {None}:
-            return _sum({}, other, factor.get(None, 0))
-    return {atom: 1}
 
 
 class Bounds:
@@ -87,7 +62,7 @@ class Bounds:
             for var in [var for var in slack if var is not None and abs(slack[var]) == 1]:
                 if var is _innermost(slack):
                     added.append(self._lower[var] if slack[var] > 0 else self._upper[var])
-                    added[-1].append(_sum({var: 1}, slack, -slack[var]))
+                    added[-1].append(combined({var: 1}, slack, -slack[var]))
         yield
         for bounds in added:
             bounds.pop()
@@ -131,14 +106,14 @@ class Bounds:
         return self._is_natural(self._slack(low, gap, high))
 
     def _slack(self, low: Atom, gap: int, high: Atom) -> Form:
-        return _sum(_sum(self._exact(high), self._exact(low), -1), {None: -gap})
+        return combined(combined(self._exact(high), self._exact(low), -1), {None: -gap})
 
     def _exact(self, atom: Atom) -> Form:
         """A form that equals `atom`."""
-        form = _form(atom)
+        form = form_of(atom, _DEPTH)
         if isinstance(atom, Const) or atom in form:
             return form
-        above, below = _sum(form, {None: _LARGEST + 1}), _sum({None: _LARGEST}, form, -1)
+        above, below = combined(form, {None: _LARGEST + 1}), combined({None: _LARGEST}, form, -1)
         return form if self._is_natural(above) and self._is_natural(below) else {atom: 1}
 
     def _is_natural(self, form: Form) -> bool:
@@ -147,9 +122,9 @@ class Bounds:
         if var is None:
             return form.get(None, 0) >= 0
         self._steps -= 1
-        rest, from_below = _sum(form, {var: form[var]}, -1), form[var] > 0
+        rest, from_below = combined(form, {var: form[var]}, -1), form[var] > 0
         return self._steps > 0 and any(
-            all(self._is_natural(_sum(rest, case, form[var])) for case in cases)
+            all(self._is_natural(combined(rest, case, form[var])) for case in cases)
             for cases in self._bounds(var, from_below)
         )
 
@@ -165,7 +140,7 @@ class Bounds:
             case (("min" | "max" | "select"), (*_, a, b)):
                 yield [self._exact(a), self._exact(b)]
             case "mod", (_, divisor) if self._shows(ZERO, 1, divisor):
-                yield [{} if from_below else _sum(self._exact(divisor), {None: -1})]
+                yield [{} if from_below else combined(self._exact(divisor), {None: -1})]
             case "div", (Var(below=Const(value=count)), Const(value=by)) if (
                 not from_below and by > 0
             ):

@@ -5,20 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from wyn.base.scalars import Scalar
 from wyn.mir.nodes import Block, Check, If, Prim, Statement
 from wyn.mir.values import Atom, Const, Var
-
-_HOST_PRIMS = frozenset(
-    (
-        *("add", "sub", "mul", "neg", "abs", "min", "max", "and", "or", "xor", "not", "eq", "ne"),
-        *("lt", "le", "div", "mod", "quot", "rem", "shl", "shr", "in_range", "select", "convert"),
-    )
-)
-
-
-def is_host_type(scalar: Scalar) -> bool:
-    return not scalar.is_float and scalar.words == 1
+from wyn.plan.nodes import HOST_PRIMS, Operand, Register, is_host_type
 
 
 @dataclass(slots=True)
@@ -28,8 +17,8 @@ class Places:
     A *floating* variable is nowhere: it is cheap, so each kernel that needs it computes it.
     """
 
-    registers: dict[Atom, str] = field(default_factory=dict)
-    slots: dict[Atom, int] = field(default_factory=dict)
+    registers: dict[Atom, Register] = field(default_factory=dict)
+    slots: dict[Atom, Operand] = field(default_factory=dict)  # the first word of each
     floating: dict[Atom, Statement] = field(default_factory=dict)
 
     def copy(self) -> Places:
@@ -37,6 +26,11 @@ class Places:
 
     def on_host(self, atom: Atom) -> bool:
         return is_host_type(atom.scalar) if isinstance(atom, Const) else atom in self.registers
+
+    def operand(self, atom: Atom) -> Operand:
+        """Of a scalar that is `on_host`."""
+        found: Operand = atom.value if isinstance(atom, Const) else self.registers[atom]
+        return found
 
     def host_can_run(self, statement: Statement, also: set[Atom] | None = None) -> bool:
         """Whether it is integer arithmetic on what the host has, or has in `also`."""
@@ -82,4 +76,4 @@ def _is_host_code(statement: Statement) -> bool:
         return False
     if isinstance(op, If):
         return all(_is_host_code(inner) for block in op.blocks() for inner in block.statements)
-    return isinstance(op, Check) or (isinstance(op, Prim) and op.name in _HOST_PRIMS)
+    return isinstance(op, Check) or (isinstance(op, Prim) and op.name in HOST_PRIMS)

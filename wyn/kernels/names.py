@@ -18,13 +18,20 @@ def _stem(hint: str) -> str:
 class Names:
     """Every name ends in `_` and a number, as no keyword or built-in of WGSL does."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = set(taken)
+    def __init__(self, taken: Iterable[str] = (), outer: Names | None = None) -> None:
+        """Names that are local to one function have the module's as their `outer` ones."""
+        self._taken, self._outer = set(taken), outer
+        self._local: set[str] = set()  # to any function, so a later global one would be hidden
         self._counts: dict[str, int] = {}
 
     def fresh(self, hint: str) -> str:
-        stem = _stem(hint)
+        stem, outer = _stem(hint), self._outer
         while True:
             count = self._counts[stem] = self._counts.get(stem, 0) + 1
-            if (name := f"{stem}_{count}") not in self._taken:
+            name = f"{stem}_{count}"
+            if outer is not None and name not in outer._taken:
+                outer._local.add(name)
+                return name
+            if outer is None and name not in self._taken and name not in self._local:
+                self._taken.add(name)
                 return name

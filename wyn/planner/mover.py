@@ -13,22 +13,23 @@ from wyn.base.scalars import I32, storage_words
 from wyn.base.source import Site
 from wyn.mir.nodes import Block, If, Index, Literal, Prim, Statement
 from wyn.mir.queries import is_table, table_elements
-from wyn.mir.values import Atom, Const, Var
-from wyn.plan.dispatch import Dispatcher
-from wyn.plan.places import Places
-from wyn.plan.steps import Operand
+from wyn.mir.values import Atom, Var
+from wyn.plan.nodes import Operand, Read, Register, Unshare
+from wyn.planner.dispatch import Dispatcher
+from wyn.planner.places import Places
+from wyn.planner.steps import Steps
+from wyn.planner.tables import Tables
+from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Account, Launch, Worker, Write
 
-_FIRST_SLOT = 8
 MOST_FLOATING = 64  # operations behind one variable, or elements of a table
 
 
 class Mover:
-    def __init__(self, dispatcher: Dispatcher, site: Site) -> None:
+    def __init__(self, steps: Steps, tables: Tables, forecast: Forecast, site: Site) -> None:
         self.places = Places()
         self.site = site
-        self.words = _FIRST_SLOT  # of the state buffer, so far
-        self._dispatcher, self._steps = dispatcher, dispatcher.steps
+        self._steps, self._tables, self._forecast = steps, tables, forecast
         self._waiting: list[Statement] = []
         self._cost: dict[Atom, int] = {}
 
@@ -36,14 +37,10 @@ class Mover:
     def has_waiting_checks(self) -> bool:
         return any(statement.can_fail for statement in self._waiting)
 
-    def new_register(self, var: Var) -> str:
+    def new_register(self, var: Var) -> Register:
         make = self._steps.buffer_register if var.shape else self._steps.register
         register = self.places.registers[var] = make(var.name)
         return register
-
-    def new_slot(self, var: Atom) -> int:
-        self.words += -self.words % var.scalar.words + var.scalar.words
-        return self.words - var.scalar.words
 
     # Scalars and views that kernels compute
 
@@ -58,10 +55,12 @@ class Mover:
         else:
             self._waiting.append(statement)
 
-    def flush(self, moves: Sequence[tuple[Atom, int]] = ()) -> None:
+    def flush(self, moves: Sequence[tuple[Atom, Operand]] = ()) -> None:
         """In one kernel, run the waiting statements and put each atom of `moves` in its slot."""
         waiting, self._waiting = self._waiting, []
-        made = [(result, self.new_slot(result)) for s in waiting for result in s.results]
+        made: list[tuple[Atom, Operand]] = [
+            (result, self._tables.new_slot(result.scalar)) for s in waiting for result in s.results
+        ]
         stores = [*made, *(move for move in moves if self.places.slots.get(move[0]) != move[1])]
         if waiting or stores:
             values = [value for value, _ in stores]
@@ -76,7 +75,7 @@ class Mover:
         indices: tuple[Var, ...],
         values: Sequence[Atom],
         results: Sequence[Var],
-        slots: dict[Var, int],
+        slots: dict[Var, Operand],
     ) -> None:
         """Launch `statements`, among the floating ones that they and `values` need, in order."""
         ordered: dict[Statement, None] = {}
@@ -93,7 +92,7 @@ class Mover:
         site = statements[0].site if statements else self.site
         self.launch(Statement(launch, tuple(results), site), slots)
 
-    def read_before_overwriting(self, arrays: Sequence[Var | None], used: Sequence[Var]) -> None:
+    def read_before_overwriting(self, arrays: Sequence[Atom | None], used: Sequence[Var]) -> None:
         """Settle the floating loads that would keep an array alive, and so force a copy of it."""
         places = self.places
         loads = [
@@ -102,13 +101,17 @@ class Mover:
             if var in places.floating and not (var.shape or var in places.slots)
             if not set(arrays).isdisjoint(places.sources([var])[0])
         ]
-        self._to_slots(loads)
+        self.to_slots(loads)
 
-    def _to_slots(self, atoms: Sequence[Atom]) -> None:
+    def to_slots(self, atoms: Sequence[Atom]) -> None:
         """Run whatever waits, and make sure that `atoms` are in slots."""
         places = self.places
         waiting = {result for statement in self._waiting for result in statement.results}
-        moves = [(a, self.new_slot(a)) for a in atoms if a not in places.slots and a not in waiting]
+        moves = [
+            (a, self._tables.new_slot(a.scalar))
+            for a in atoms
+            if a not in places.slots and a not in waiting
+        ]
         self.flush(moves)
         places.slots.update(moves)
 
@@ -120,14 +123,14 @@ class Mover:
         missing = list({atom: None for atom in atoms if not places.on_host(atom)})
         missing = [atom for atom in missing if atom not in places.registers]
         if missing:
-            self._to_slots(missing)
+            self.to_slots(missing)
             registers = [self._steps.register() for _ in missing]
-            words, types = [places.slots[a] for a in missing], [str(a.scalar) for a in missing]
-            self._steps.add("read", to=registers, words=words, types=types)
+            words = [places.slots[atom] for atom in missing]
+            self._steps.add(Read(registers, words, [atom.scalar for atom in missing]))
             places.registers.update(zip(missing, registers, strict=True))
-        return [places.registers.get(atom) or _literal(atom) for atom in atoms]
+        return [places.registers.get(atom) or places.operand(atom) for atom in atoms]
 
-    def buffer(self, array: Atom) -> str:
+    def buffer(self, array: Atom) -> Register:
         """The register of an array, which is stored first if it is floating."""
         assert isinstance(array, Var)
         places = self.places
@@ -151,16 +154,16 @@ class Mover:
             self._run_inline([read], indices, [element], [result], {})
         self.places.registers[array] = self.places.registers[result]
 
-    def alloc(self, array: Var) -> str:
-        name = array.name or "result"
-        return self._steps.alloc(name, array.scalar, self.operands(array.shape), self.site)
+    def alloc(self, array: Var, data: str | None = None) -> Register:
+        shape, location = self.operands(array.shape), self._tables.location(self.site)
+        return self._steps.alloc(array.name or "result", array.scalar, shape, location, data)
 
     def upload(self, array: Var, table: Literal) -> None:
-        self.places.registers[array] = self.alloc(array)
         words = storage_words(array.scalar, [element.value for element in table_elements(table)])
-        self._steps.current[-1]["data"] = b64encode(words.astype("<u4").tobytes()).decode()
+        data = b64encode(words.astype("<u4").tobytes()).decode()
+        self.places.registers[array] = self.alloc(array, data)
 
-    def launch(self, statement: Statement, slots: dict[Var, int] | None = None) -> None:
+    def launch(self, statement: Statement, slots: dict[Var, Operand] | None = None) -> None:
         launch, places, steps = statement.op, self.places, self._steps
         assert isinstance(launch, Launch)
         self.operands([*launch.space, *(size for r in statement.results for size in r.shape)])
@@ -173,15 +176,11 @@ class Mover:
                 register = self.new_register(result)
                 words = steps.product([*self.operands(result.shape), result.scalar.words])
                 steps.move([register], [start])
-                steps.add("unshare", buffer=register, words=words)
+                steps.add(Unshare(register, words))
             elif result.shape:
                 places.registers[result] = self.alloc(result)
-        slots = slots or {r: self.new_slot(r) for r in statement.results if not r.shape}
-        self._dispatcher.dispatch(statement, places, slots, self.operands)
+        slots = slots or {
+            r: self._tables.new_slot(r.scalar) for r in statement.results if not r.shape
+        }
         places.slots.update(slots.items())
-
-
-def _literal(atom: Atom) -> Operand:
-    assert isinstance(atom, Const)
-    value: Operand = atom.value
-    return value
+        Dispatcher(statement, places, steps, self._tables).emit(self._forecast)

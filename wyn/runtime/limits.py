@@ -7,11 +7,7 @@ from collections.abc import Sequence
 
 from wyn.base.scalars import Scalar
 from wyn.base.source import Span
-from wyn.errors import DeviceError, Location, Note
-
-
-class TooLargeError(DeviceError):
-    """An array does not fit in one binding."""
+from wyn.errors import Location, Note, TooLargeError
 
 
 def device_bytes(scalar: Scalar, shape: Sequence[int]) -> int:

@@ -1,0 +1,104 @@
+"""Runs one entry on its back end, with the code for each call's size class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from wyn import settings
+from wyn.driver.units import CompiledUnit, Unit, target_from_data, target_to_data, unit_from_data
+from wyn.errors import LoopCutError
+from wyn.plan.nodes import Compiled
+from wyn.runtime import device
+from wyn.runtime.arrays import DeviceArray
+from wyn.runtime.translate import translate_guard
+from wyn.runtime.values import Arguments, on_host
+from wyn.target import Target
+
+if TYPE_CHECKING:
+    from wyn.runtime.executor import Executable
+
+Backend: TypeAlias = Literal["gpu", "interp"]
+
+
+class Runner:
+    """`chosen_backend` and `chosen_target` are what the user asked for, if anything."""
+
+    def __init__(
+        self, unit: Unit, name: str, backend: Backend | None, target: Target | None
+    ) -> None:
+        self.unit, self.name, self.signature = unit, name, unit.signatures[name]
+        self.chosen_backend, self.chosen_target = backend, target
+        self._host_loops = False  # since a driver cut a loop short
+        self._loaded: list[tuple[Callable[..., bool], Executable]] = []
+        self._loaded_for: object = None
+
+    def to_data(self) -> dict[str, Any]:
+        target = self.chosen_target and target_to_data(self.chosen_target)
+        unit, backend = self.unit.to_data(), self.chosen_backend
+        return {"unit": unit, "name": self.name, "backend": backend, "target": target}
+
+    @staticmethod
+    def from_data(data: dict[str, Any]) -> Runner:
+        target = data["target"] and target_from_data(data["target"])
+        return Runner(unit_from_data(data["unit"]), data["name"], data["backend"], target)
+
+    @property
+    def backend(self) -> Backend:
+        return self.chosen_backend or ("gpu" if device.available() else "interp")
+
+    @property
+    def target(self) -> Target:
+        if self.chosen_target is not None:
+            return self.chosen_target
+        if self.backend == "gpu" and device.available():
+            return device.current_target()
+        return device.portable_target()
+
+    def ahead_of_time(self) -> Compiled:
+        return self.unit.ahead_of_time(self.name, self._compiled_target())
+
+    def _compiled_target(self) -> Target:
+        return replace(self.target, host_loops=True) if self._host_loops else self.target
+
+    def run(self, arguments: Arguments) -> list[Any]:
+        """The result's leaves."""
+        if not self._loaded and self.backend != "gpu":
+            return self._interpret(arguments)
+        try:
+            return self.executable(arguments).call(arguments)
+        except LoopCutError:
+            if self._host_loops or isinstance(self.unit, CompiledUnit):
+                raise
+            self._host_loops = True
+        return self.run(arguments)
+
+    def executable(self, arguments: Arguments) -> Executable:
+        session, inputs = device.session(), (*arguments.sizes, *arguments.leaves)
+        if self._loaded_for != (state := (session, settings.schedule(), self._host_loops)):
+            self._loaded, self._loaded_for = [], state
+        loaded = self._loaded
+        for admits, executable in loaded:
+            if admits(*inputs):
+                return executable
+        from wyn.runtime.executor import Executable
+
+        compiled = self.unit.for_call(self.name, self._compiled_target(), inputs)
+        executable = Executable(session, compiled, self.name, self.chosen_target)
+        loaded.append((translate_guard(compiled.guard), executable))
+        return executable
+
+    def _interpret(self, arguments: Arguments) -> list[Any]:
+        from wyn.mir import interpreter
+
+        if self.chosen_backend is None:
+            device.announce_fallback()
+        results = interpreter.run(self.unit.function(self.name), on_host(arguments))
+        # The interpreter may give views of its arguments and constants.
+        copies = [np.array(result, order="C")[()] for result in results]
+        if arguments.on_device:
+            return [DeviceArray.of(copy) if copy.ndim else copy for copy in copies]
+        return copies

@@ -1,0 +1,353 @@
+"""Makes the kernel for a launch: finds each worker's points, runs the body and does the writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import gcd
+
+from wyn.base.scalars import BOOL, I32
+from wyn.base.source import Site
+from wyn.kernels import ir, linear, views
+from wyn.kernels.atomics import combine_component
+from wyn.kernels.barriers import drop_idle_barriers
+from wyn.kernels.bindings import assign_bindings
+from wyn.kernels.frame import Fault, Frame, Scratch, Shared
+from wyn.kernels.group import GroupCode
+from wyn.kernels.ir import Memory, Space
+from wyn.kernels.kernel import Kernel
+from wyn.kernels.lane import Datum, Lane
+from wyn.kernels.linear import Value
+from wyn.kernels.thread import ThreadCode
+from wyn.kernels.tiling import Layout, Tiling
+from wyn.kernels.tuning import TUNINGS
+from wyn.kernels.usage import Usage
+from wyn.kernels.views import QUAD, View
+from wyn.mir.folding import prim_of
+from wyn.mir.nodes import Statement
+from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
+from wyn.schedule.launch import Launch, Worker, Write
+from wyn.target import Target
+
+_CUT_SHORT = (
+    "the driver stopped a loop early, so the result would be wrong. Lavapipe 22 does this after "
+    "65,535 iterations in one thread; use a newer Mesa (26 has no such limit) or a GPU"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """How a launch's free variables reach it. Any others are computed by `prologue`."""
+
+    uniforms: Sequence[Var]
+    slots: Sequence[Var]  # those that are in the state buffer
+    buffers: Sequence[Var]
+    prologue: Sequence[Statement]
+    row_lengths: Sequence[Var]  # the uniforms that an aligned tiling takes to be multiples of four
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    """A kernel, and what the host must pass to it for one launch.
+
+    Each workgroup takes `rounds` turns, in each of which each of its workers takes one tile.
+    """
+
+    kernel: Kernel
+    tiling: Tiling
+    arrays: dict[Memory, Var]  # the inputs and results behind its buffers
+    slots: dict[Var, Var]  # for each scalar in the state buffer, the uniform that says where
+    scratch: list[Scratch]
+    faults: list[Fault]
+    first_check: Var
+    rounds: Var
+    threads: Var
+
+
+def lower(
+    statement: Statement, tiling: Tiling, inputs: Inputs, shared: Shared, target: Target
+) -> Lowered:
+    assert isinstance(statement.op, Launch)
+    tuning = TUNINGS[target.family]
+    if statement.op.is_minor:
+        tuning = replace(tuning, longest_run=1)
+    frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
+    maker = _Maker(frame, statement, tiling, inputs)
+    body = maker.body()
+    usage = Usage(body)
+    _report_faults(frame, usage, statement.site)
+    buffers = [memory for memory in usage.memories if memory.space is Space.BUFFER]
+    bindings = assign_bindings(buffers, target.storage_buffers - 1)
+    uniforms = [temp.source for temp in usage.inputs]
+    uniforms += [offset for binding in bindings for offset in binding.offsets]
+    account = statement.op.account
+    comment = f"{account.label} at line {statement.site.user_span.line}: {account.schedule}"
+    return Lowered(
+        Kernel(comment, tiling.threads, uniforms, bindings, body, usage),
+        tiling,
+        maker.arrays,
+        maker.slots,
+        frame.scratch,
+        frame.faults,
+        frame.first_check,
+        maker.rounds,
+        frame.threads,
+    )
+
+
+def _report_faults(frame: Frame, usage: Usage, site: Site) -> None:
+    """End the kernel by passing on its fault, if what is left of its code can have one."""
+    if usage.has_long_loops:
+        cut = Fault("device", _CUT_SHORT, (), site)
+        frame.code.emit(ir.CheckLoops(frame.number(frame.position(cut, [cut]))))
+    if usage.can_fault:
+        first = next((temp for temp in usage.inputs if temp.source is frame.first_check), None)
+        if first is None:
+            usage.inputs.append(first := frame.code.here(ir.Input(frame.first_check)))
+        frame.code.emit(ir.ReportFault(first))
+
+
+class _Maker:
+    def __init__(self, frame: Frame, statement: Statement, tiling: Tiling, inputs: Inputs) -> None:
+        assert isinstance(statement.op, Launch)
+        self.launch, self.results = statement.op, statement.results
+        self.frame, self.code, self.tiling, self.inputs = frame, frame.code, tiling, inputs
+        self.group_id, self.member_id = (
+            self.code.here(ir.GroupId(I32)),
+            self.code.here(ir.MemberId(I32)),
+        )
+        self.arrays: dict[Memory, Var] = {}
+        self.slots: dict[Var, Var] = {}
+        self.outer = Lane()
+        self.targets: list[View | None] = []
+        self.rounds = Var(I32, name="rounds")
+        self.level: ThreadCode
+        body, owned = self.launch.body, self.launch.body.params[len(self.launch.space) :]
+        if self.launch.worker is Worker.GROUP:
+            group = GroupCode(frame, body, owned, self.member_id, tiling.threads)
+            self.level, self.thread = group, group.thread
+        else:
+            self.level = self.thread = ThreadCode(frame, body, owned)
+        frame.group = self.group_id
+        frame.thread = self.code.add(linear.scale(self.group_id, tiling.threads), self.member_id)
+
+    def body(self) -> ir.Scope:
+        code = self.code
+        self._bind_inputs()
+        self.targets = [self._buffer(r, True) if r.shape else None for r in self.results]
+        work = code.new_scope()
+        with code.inside(work):
+            self._take_tiles()
+        if self.frame.trusts_data:
+            # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
+            is_clean = self.level.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
+            code.emit(ir.Branch(code.operand(is_clean), work))
+        else:
+            code.root.instructions += work.instructions
+        if self.launch.worker is Worker.GROUP:
+            drop_idle_barriers(code.root)
+        return code.root
+
+    def _bind_inputs(self) -> None:
+        lane = self.outer
+        for var in self.inputs.uniforms:
+            factor = QUAD if self.tiling.aligned and var in self.inputs.row_lengths else 1
+            factor = max(factor, known_factor(var))
+            value: Value = self.frame.input(var)
+            if factor > 1:
+                # Shown as a multiple, so that addresses made from it are seen to be aligned.
+                value = linear.scale(
+                    self.code.prim("shr", value, i32(factor.bit_length() - 1)), factor
+                )
+            lane.bind(var, value)
+        for var in self.inputs.slots:
+            lane.bind(var, self.code.here(ir.ReadSlot(var.scalar, self._slot(var))))
+        for var in self.inputs.buffers:
+            lane.bind(var, self._buffer(var, False))
+        self.thread.run(self.inputs.prologue, [lane])
+
+    def _slot(self, var: Var) -> ir.Temp:
+        word = self.slots.setdefault(var, Var(I32, name=f"{var.name or 'scalar'}_at"))
+        return self.frame.input(word)
+
+    def _buffer(self, var: Var, is_writable: bool) -> View:
+        memory = Memory(
+            var.name or ("result" if is_writable else "array"),
+            var.scalar,
+            Space.BUFFER,
+            is_writable,
+        )
+        self.arrays[memory] = var
+        return View(memory, ZERO, self.outer.all(var.shape))
+
+    def _take_tiles(self) -> None:
+        code, tiling = self.code, self.tiling
+        space = self.outer.all(self.launch.space)
+        if not space:
+            return self._points([()])
+        rounds = self.frame.input(self.rounds)
+        with code.counting(ZERO, rounds, "round", is_short=True) as round_:
+            turn = code.add(code.mul(self.group_id, rounds), round_)
+            if self.launch.worker is Worker.GROUP:
+                with code.when(code.less(turn, views.element_count(code, space)), is_likely=True):
+                    self._points([views.unflattened(code, turn, space)])
+                    code.barrier()
+            elif tiling.layout is Layout.RUNS:
+                self._run(self._item(turn), space)
+            else:
+                self._block(turn, space)
+        if tiling.layout is Layout.RUNS and tiling.tile[0] > 1:
+            self._leftovers(space)
+
+    def _item(self, turn: Value) -> Value:
+        item = self.code.operand(
+            self.code.add(linear.scale(turn, self.tiling.threads), self.member_id)
+        )
+        if isinstance(item, ir.Temp):
+            item.name = "tile"
+        return item
+
+    def _run(self, item: Value, space: Sequence[Value]) -> None:
+        code, (length,) = self.code, self.tiling.tile
+        runs = code.divide(views.element_count(code, space), i32(length))
+        with code.when(code.less(item, runs), is_likely=True):
+            flats = [linear.shift(linear.scale(item, length), k) for k in range(length)]
+            self._points([views.unflattened(code, flat, space) for flat in flats])
+
+    def _leftovers(self, space: Sequence[Value]) -> None:
+        """The points after the last whole run. One thread takes all of an aligned four."""
+        code, (length,) = self.code, self.tiling.tile
+        count = views.element_count(code, space)
+        done = linear.scale(code.divide(count, i32(length)), length)
+        with code.when(code.less(self.frame.thread, i32(-(-length // QUAD)))):
+            start = code.add(done, linear.scale(self.frame.thread, QUAD))
+            stop = code.prim("min", linear.shift(start, QUAD), count)
+            with code.counting(start, stop, "i", is_short=True, is_rare=True) as flat:
+                self._points([views.unflattened(code, flat, space)])
+
+    def _block(self, turn: Value, space: Sequence[Value]) -> None:
+        code, tile, threads = self.code, self.tiling.tile, self.tiling.threads
+        counts = [
+            code.divide(linear.shift(n, t - 1), i32(t)) for n, t in zip(space, tile, strict=True)
+        ]
+        if self.tiling.layout is Layout.ROWS:
+            strips = [
+                *counts[:-1],
+                code.divide(linear.shift(counts[-1], threads - 1), i32(threads)),
+            ]
+            *rows, strip = views.unflattened(code, turn, strips)
+            place = [*rows, self._item(strip)]
+            is_real = code.less(turn, views.element_count(code, strips))
+        else:
+            item = self._item(turn)
+            place = views.unflattened(code, item, counts)
+            is_real = code.less(item, views.element_count(code, counts))
+        with code.when(is_real, is_likely=True):
+            corner = list(map(self._corner, place, tile, space))
+            offsets = product(*map(range, tile))
+            points = [list(map(linear.shift, corner, offset)) for offset in offsets]
+            if not self.tiling.least:  # an axis may be shorter than the tile
+                points = [list(map(self._clamped, point, tile)) for point in points]
+            self._points(points)
+
+    def _clamped(self, index: Value, length: int) -> Value:
+        return index if length == 1 else self.code.prim("max", index, ZERO)
+
+    def _corner(self, place: Value, length: int, size: Value) -> Value:
+        """Where a block starts. One that would stick out is moved back, and repeats some points."""
+        code = self.code
+        if length == 1 and self.tiling.layout is Layout.BLOCKS:
+            return code.operand(place)
+        unit = QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
+        last = code.divide(linear.shift(size, -length), i32(unit))
+        return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
+
+    def _points(self, points: Sequence[Sequence[Value]]) -> None:
+        launch = self.launch
+        working = [self.targets[result] for result in launch.working]
+        lanes = [self.outer.fork() for _ in points]
+        for lane, point in zip(lanes, points, strict=True):
+            lane.bind_all(launch.body.params, [*point, *(view for view in working if view)])
+        if any(write.value.shape for write in launch.writes):
+            (lane,) = lanes
+            self._run_aimed(lane)
+        else:
+            self.level.run(launch.body.statements, lanes)
+        self._write(lanes)
+
+    def _run_aimed(self, lane: Lane) -> None:
+        """Run the body, having arrays built where they are to be written once that is known."""
+        waiting = [w for w in self.launch.writes if w.value.shape and w.is_plain]
+        waiting = [w for w in waiting if w.result not in self.launch.working]
+        for statement in self.launch.body.statements:
+            for write in waiting:
+                where = [*write.indices, write.offset or ZERO, write.length or ZERO]
+                is_known = all(isinstance(a, Const) or a in lane.values for a in where)
+                if write.value in statement.results and is_known:
+                    lane.targets[write.value] = self._place(write, lane)
+                    if write.length is not None:
+                        lane.lengths[write.value] = lane.value(write.length)
+            self.level.statement(statement, [lane])
+
+    def _place(self, write: Write, lane: Lane) -> View:
+        target = self.targets[write.result]
+        assert target is not None
+        place = views.part(self.code, target, lane.all(write.indices))
+        if write.offset is None:
+            return place
+        return place._replace(offset=views.address_of(self.code, place, [lane.value(write.offset)]))
+
+    def _write(self, lanes: Sequence[Lane]) -> None:
+        code, level = self.code, self.level
+        moves: list[tuple[View, Datum]] = []
+        replaced: list[tuple[View, View, Var]] = []
+        for write in self.launch.writes:
+            result = self.results[write.result]
+            for lane in lanes:
+                if not result.shape:
+                    self._write_slot(result, lane.value(write.value))
+                elif write.result in self.launch.working:
+                    replaced.append((self._place(write, lane), lane.view(write.value), result))
+                elif write.is_plain:
+                    moves.append((self._place(write, lane), lane.datum(write.value)))
+                else:
+                    with code.when(TRUE if write.guard is None else lane.value(write.guard)):
+                        self._write_shared(write, lane)
+        if isinstance(level, GroupCode):
+            level.share_out(moves)
+        else:
+            level.put_all(moves)
+        level.replace_all(replaced)
+
+    def _write_slot(self, result: Var, value: Value) -> None:
+        code = self.code
+        if isinstance(self.level, GroupCode):
+            code.barrier()  # a slot may be an input too, which every thread must have read
+        with code.when(self.level.is_first() if isinstance(self.level, GroupCode) else TRUE):
+            code.emit(ir.WriteSlot(self._slot(result), code.operand(value)))
+
+    def _write_shared(self, write: Write, lane: Lane) -> None:
+        """A write to a place that other threads may write too."""
+        code, place = self.code, self._place(write, lane)
+        if write.operator is not None:
+            combine_component(self.thread, lane, write.operator, 0, place, lane.value(write.value))
+        elif write.displaced is not None:
+            place.memory.is_atomic = True
+            address = views.location(code, place.memory, place.offset)
+            value = code.operand(lane.value(write.value))
+            old = code.here(ir.Exchange(place.memory, address, value))
+            keeper = self._place(Write(*write.displaced, write.value), lane)
+            self.thread.put_all([(keeper, old)])
+        else:
+            self.thread.put_all([(place, lane.datum(write.value))])
+
+
+def known_factor(atom: Atom) -> int:
+    """A power of two, at most 16, that is evidently a factor of an `i32`."""
+    if isinstance(atom, Const):
+        return gcd(atom.value, 16) if atom.scalar is I32 else 1
+    prim = prim_of(atom)
+    if prim is None or prim.name != "mul" or atom.scalar is not I32:
+        return 1
+    return max(known_factor(arg) if isinstance(arg, Const) else 1 for arg in prim.args)
