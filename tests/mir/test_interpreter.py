@@ -21,7 +21,7 @@ from wyn.base.stack import on_deep_stack
 from wyn.errors import RunError
 from wyn.mir import interpreter
 from wyn.mir.interpreter import grouping, parallel, values
-from wyn.mir.nodes import Reduce, Scan, Scatter
+from wyn.mir.nodes import Reduce, Scan, Scatter, WgslType
 from wyn.mir.values import ZERO, Var, const, i32
 from wyn.mir.verifier import verify
 
@@ -145,7 +145,7 @@ def test_a_failure_in_the_library_shows_the_lane_and_the_users_call():
 
 
 def test_an_extern_asks_for_the_gpu():
-    function = over_vector(lambda b, xs: b.extern("f", xs.shape, [(I32, ())], (I32, ())))
+    function = over_vector(lambda b, xs: b.extern("f", xs.shape, [WgslType(I32)], WgslType(I32)))
     with pytest.raises(RunError, match=r"1:1: error: .*`f`.* gpu back end"):
         run(function, np.zeros(1, np.int32))
 

@@ -6,6 +6,7 @@ import os
 import re
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,12 +18,14 @@ import wyn
 from fuzzing.cases import PRIMALS, Case, Inputs
 from wyn.base.source import Source
 from wyn.driver import pipeline
+from wyn.driver.units import CompiledUnit
 from wyn.mir import interpreter
 from wyn.runtime.values import from_leaves, to_leaves
+from wyn.target import Family, Target
 
 ORACLE = "unoptimized"
-INTERPRETED = (ORACLE, "optimized")
-ON_DEVICE = ("cpu", "gpu", "cpu-portable", "gpu-portable")
+INTERPRETED = (ORACLE, "optimized", "optimized-calls")
+ON_DEVICE = ("cpu", "gpu", "cpu-portable", "gpu-portable", "cpu-calls", "gpu-ahead")
 
 Run: TypeAlias = Callable[[dict[str, Any]], Any]
 
@@ -49,10 +52,12 @@ def judge(case: Case, ways: Sequence[str]) -> Fault | None:
     for way in dict.fromkeys([ORACLE, *ways]):
         inputs = None
         try:
-            run = _compiled(case.source, way)
+            with _choices(way):
+                run = _compiled(case.source, way)
             for position, inputs in enumerate(case.inputs):
                 arguments = case.arguments(inputs)
-                actual = _outcome(run, arguments)
+                with _choices(way):
+                    actual = _outcome(run, arguments)
                 if way == ORACLE:
                     expected.append(actual)
                     problem = _modes_differ(actual, arguments) if case.has_derivatives else None
@@ -65,6 +70,15 @@ def judge(case: Case, ways: Sequence[str]) -> Fault | None:
     return None
 
 
+def _choices(way: str) -> AbstractContextManager[object]:
+    """Makes the compiler do to small programs what it otherwise does only to large ones."""
+    if way.endswith("calls"):
+        return patch("wyn.opt.inline._Inliner._gains", return_value=False)
+    if way.endswith("ahead"):
+        return patch("wyn.driver.back_end._MOST_LAUNCHES", 0)
+    return nullcontext()
+
+
 def _compiled(source: str, way: str) -> Run:
     if way in INTERPRETED:
         program = pipeline.load(Source("<source>", source), Path())
@@ -73,11 +87,15 @@ def _compiled(source: str, way: str) -> Run:
         return lambda arguments: from_leaves(
             signature.result, interpreter.run(function, to_leaves(signature, (), arguments))
         )
-    family, _, portable = way.partition("-")
+    family, _, kind = way.partition("-")
     entry = wyn.compile(source, backend="gpu")["main"]
+    if kind == "ahead":
+        compiled = entry.unit.ahead_of_time("main", Target(Family(family)))
+        entry = entry.like(CompiledUnit("<source>", compiled), "main")
+    portable = "1" if kind == "portable" else "0"
 
     def run(arguments: dict[str, Any]) -> Any:
-        with patch.dict(os.environ, WYN_SCHEDULE=family, WYN_PORTABLE="1" if portable else "0"):
+        with patch.dict(os.environ, WYN_SCHEDULE=family, WYN_PORTABLE=portable, WYN_CACHE="off"):
             return entry(**arguments)
 
     return run

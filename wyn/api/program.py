@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_PORTABLE = Target()
+
 
 class Entry:
     """An entry of a program. Calling it runs it, after compiling it for the call's size class."""
@@ -38,7 +40,7 @@ class Entry:
     def _start(self, runner: Runner) -> None:
         self.name, self.signature, self.unit = runner.name, runner.signature, runner.unit
         self._runner = runner
-        self._limit = (runner.chosen_target or Target()).binding_bytes
+        self._limit = (runner.chosen_target or _PORTABLE).binding_bytes
         self._streamer: Streamer | None = None
 
     def __repr__(self) -> str:

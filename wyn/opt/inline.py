@@ -86,7 +86,7 @@ class _Inliner(Rewriter):
         # A driver inlines the scalar functions that stay calls, so those count too.
         is_counted = not outer.is_counted and (outer.needs_bodies or not summary.has_arrays)
         self._grow(summary.size if is_counted else 0)
-        if not self._should_inline(use, summary, given):
+        if not (self._must_inline(function, summary) or self._gains(use, summary, given)):
             return super().rewrite(statement)
         inner = replace(outer, summary=summary, caller=self.b.site, given=given)
         self._context = replace(inner, is_counted=is_counted or outer.is_counted)
@@ -112,22 +112,25 @@ class _Inliner(Rewriter):
             program.kept[key] = kept
         return program.kept[key]
 
-    def _should_inline(self, use: CallUse, summary: Summary, given: Mapping[Var, Origins]) -> bool:
-        context, function = self._context, use.function
-        calls = self._program.provenance.call_counts[function]
+    def _must_inline(self, function: Function, summary: Summary) -> bool:
+        context, can_fail = self._context, function.body.can_fail
         # A fault in the library is reported at the user's call, so each call needs its own code.
-        is_library, can_fail = function.site.span.source.is_library, function.body.can_fail
-        if calls == 1 or (is_library and (can_fail or summary.has_arrays)):
+        if function.site.span.source.is_library and (can_fail or summary.has_arrays):
+            return True
+        if summary.has_arrays:
+            return context.needs_bodies
+        # A derivative keeps only the checks that it can see.
+        return context.is_differentiated and (can_fail or not self._program.keeps_procedures)
+
+    def _gains(self, use: CallUse, summary: Summary, given: Mapping[Var, Origins]) -> bool:
+        context, calls = self._context, self._program.provenance.call_counts[use.function]
+        if calls == 1 or (summary.size <= _SMALL_FUNCTION and summary.passes <= 1):
             return True
         if not summary.has_arrays:
-            # A derivative keeps the checks that it can see.
-            is_opaque = can_fail or not self._program.keeps_procedures
-            return summary.size <= _SMALL_FUNCTION or (context.is_differentiated and is_opaque)
-        if context.needs_bodies or summary.size > _LARGE_FUNCTION:
-            return context.needs_bodies
-        if not summary.has_large_arrays or (
-            summary.passes <= 1 and summary.size <= _SMALL_FUNCTION
-        ):
+            return summary.size <= _SMALL_FUNCTION
+        if summary.size > _LARGE_FUNCTION:
+            return False
+        if not summary.has_large_arrays:
             return True
         takes_map = any(
             origin.kind is Kind.MAP and summary.streams(param)

@@ -133,9 +133,13 @@ def test_the_page_shares_its_buffers_and_calls_may_overlap(run):
 
 
 def test_a_lost_device_and_an_unknown_version_are_errors(site, run):
-    _, url = site.publish("newer", Code(CODE.wgsl, CODE.plan | {"version": 2}))
-    error = run("return failure((await import(argument)).load())", f"{url}/newer.js")
-    assert "version 2" in error["message"]
+    _, url = site.publish("newer", CODE)
+    script = """
+        const newer = await import(argument);
+        newer.plan.version = 3;
+        return failure(newer.load());
+    """
+    assert "version 3" in run(script, f"{url}/newer.js")["message"]
     error = run("""
         const own = await module.load();
         await own.entries.add([1], 1);

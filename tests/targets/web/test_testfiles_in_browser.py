@@ -45,7 +45,7 @@ def test_shaders_compile_and_examples_hold(site, path):
     entries = {name: BrowserEntry(site, name, one) for name, one in checked.entries.items()}
     for family in Family if entries else ():
         compiled = pipeline.compile_entries(checked, list(entries), Target(family))
-        if any(entry["features"] for entry in compiled.plan["entries"].values()):
+        if any(entry.features for entry in compiled.entries.values()):
             pytest.skip("needs f16 or f64")
         assert site.run(DIAGNOSE, compiled.wgsl) == []
         site.load(compiled)
