@@ -39,8 +39,10 @@ def test_calls_that_double_stay_functions():
     assert entry(0) == 2
 
 
-@pytest.mark.parametrize(("first", "type_"), [("sin(x)", "f32"), ("cumsum(x)", "[]f32")])
-def test_exponential_growth_is_refused(first, type_):
+@pytest.mark.parametrize(
+    ("first", "type_", "backend"), [("sin(x)", "f32", "gpu"), ("cumsum(x)", "[]f32", "interp")]
+)
+def test_exponential_growth_is_refused(first, type_, backend):
     with pytest.raises(wyn.CompileError, match="limit of 500,000 operations") as caught:
-        wyn.compile(doubling(first, type_, 40), "gpu").main.plan  # noqa: B018
+        wyn.compile(doubling(first, type_, 40), backend).main([0] if "[" in type_ else 0)
     assert caught.value.line == 42

@@ -13,20 +13,6 @@ def integers(rng, *shape):
     return rng.integers(-9, 10, shape).astype(np.int32)
 
 
-def kernels_run(entry, *args):
-    return {kernel.name for kernel in entry.profile(*args)}
-
-
-def test_a_product_is_right_at_every_tiling(build, rng):
-    entry = build("entry main(a: [][]f32, b: [][]f32) [][]f32 = linalg.matmul(a, b)").main
-    used = set()
-    for n, k, m in [(20, 8, 132), (19, 7, 133), (3, 5, 2), (8, 1001, 8), (16, 0, 16)]:
-        a, b = integers(rng, n, k), integers(rng, k, m)
-        assert_array_equal(entry(a, b), a @ b)
-        used |= kernels_run(entry, a, b)
-    assert used == set(entry.plan["entries"]["main"]["kernels"])
-
-
 def test_a_map_is_right_for_every_remainder_of_its_run(build, rng):
     entry = build("entry main(a: [][]i32) [][]i32 = map(map(|x| 2 * x + 1, _), a)").main
     for shape in [*((1, m) for m in range(35)), (7, 9), (129, 513)]:

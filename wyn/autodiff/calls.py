@@ -116,7 +116,7 @@ class Derivatives:
         again, needed = _recomputed(ahead, behind, stores=is_procedure)
         if len(needed) > len(params) + _MOST_RESIDUALS:
             again, needed = _recomputed(ahead, behind, stores=False)
-        copier = Rewriter(Builder(function.site))
+        copier = _SizeKeeper(Builder(function.site))
         whole = Block((), [*again, *behind.statements], given)
         backward = outline(
             copier, f"{function.name}_backward", needed, lambda: copier.inline(whole)
@@ -128,6 +128,18 @@ class Derivatives:
         forward = Function(f"{function.name}_forward", body, function.site, function.traits)
         forward = remove_dead_code(Rewriter(Builder(function.site)).function(forward))
         return Pair(forward, backward, params, results, residuals, seeds)
+
+
+class _SizeKeeper(Rewriter):
+    """A size that is computed again may be a parameter too. Every array then goes by that."""
+
+    def statement(self, statement: Statement) -> None:
+        made = (*statement.results, *statement.sizes)
+        params = {var: self.env[var] for var in made if var in self.env and not var.depth}
+        super().statement(statement)
+        self.env.update(params.items())
+        for result in statement.results:
+            self.env[result] = self.b.reshape(self.env[result], self.atoms(result.shape))
 
 
 def _like(original: Function, derivative: Function) -> Function:

@@ -154,10 +154,7 @@ class Sweep(LogReader):
             is_zero = result not in self.adjoints
             cotangent, *guard = unguarded(b, self.adjoint_or_zeros(result))
             known.update(zip(seed, [cotangent, *([FALSE] if is_zero else guard)], strict=False))
-        args = [
-            b.reshape(known[var], tuple(known.get(size, size) for size in var.shape))
-            for var in (*pair.backward.sizes, *pair.backward.inputs)
-        ]
+        args = [known[var] for var in (*pair.backward.sizes, *pair.backward.inputs)]
         values = iter(b.call(pair.backward.function, args))
         for arg in filter(self.active.__contains__, call.args):
             self.add([arg], [guarded(b, next(values), None if arg.shape else next(values))])

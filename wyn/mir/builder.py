@@ -302,6 +302,9 @@ class Builder(Scopes):
         return self.loop(None, [going, *inits], step, hints=hints)[1:]
 
     def call(self, function: Function, args: Sequence[Atom]) -> list[Atom]:
+        """The sizes of an array must equal in value the arguments that stand for them."""
+        given: dict[Atom, Atom] = dict(zip(function.body.params, args, strict=True))
+        args = [self.reshape(x, tuple(given.get(s, s) for s in p.shape)) for p, x in given.items()]
         results, implicit = sizes.call_results(self, function, args)
         return self.emit(Call(function, tuple(args)), results, implicit)
 

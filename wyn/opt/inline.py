@@ -7,13 +7,22 @@ scalar function with several callers stays a function of the shader.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wyn.base import limits
 from wyn.base.source import Site
 from wyn.errors import CompileError
-from wyn.mir.analysis.provenance import CallUse, Kind, Origins, Provenance, Summary, seen_from
+from wyn.mir.analysis.provenance import (
+    CallUse,
+    Kind,
+    Origin,
+    Origins,
+    Provenance,
+    Reading,
+    Summary,
+    seen_from,
+)
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Call, CustomVjp, Function, Jvp, Loop, Par, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
@@ -47,6 +56,15 @@ class _Context:
     given: Mapping[Var, Origins] = field(default_factory=dict)  # to that call
     needs_bodies: bool = False  # whether no array function can stay a call here
     is_counted: bool = False  # whether the size so far includes it
+    is_streamed: bool = False  # whether what that call gives is read once, element by element
+    has_choices: bool = False  # anywhere in the function that is being made
+
+    def streamed(self, call: CallUse) -> Iterator[Origin]:
+        """The results of a call that are read once, element by element."""
+        ways = [Reading.ONCE, *[Reading.RETURNS] * self.is_streamed]
+        for origin in (origin for origins in call.results for origin in origins):
+            if any(self.summary.only(how, origin.maker, origin.call) for how in ways):
+                yield origin
 
 
 class _Inliner(Rewriter):
@@ -54,7 +72,9 @@ class _Inliner(Rewriter):
         super().__init__(Builder(function.site))
         self._program = program
         summary, needs_bodies = program.provenance.summaries[function], not program.keeps_procedures
-        self._context = _Context(summary, is_differentiated, needs_bodies=needs_bodies)
+        self._context = _Context(
+            summary, is_differentiated, needs_bodies=needs_bodies, has_choices=summary.has_choices
+        )
         self._size = 0
 
     def site(self, statement: Statement) -> Site:
@@ -89,7 +109,9 @@ class _Inliner(Rewriter):
         if not (self._must_inline(function, summary) or self._gains(use, summary, given)):
             return super().rewrite(statement)
         inner = replace(outer, summary=summary, caller=self.b.site, given=given)
-        self._context = replace(inner, is_counted=is_counted or outer.is_counted)
+        self._context = replace(
+            inner, is_counted=is_counted or outer.is_counted, is_streamed=any(outer.streamed(use))
+        )
         results = self.inline(function.body, self.atoms(call.args))
         self._context = outer
         return results
@@ -133,15 +155,13 @@ class _Inliner(Rewriter):
         if not summary.has_large_arrays:
             return True
         takes_map = any(
-            origin.kind is Kind.MAP and summary.streams(param)
+            origin.kind is Kind.MAP and summary.only(Reading.ONCE, param)
             for param, origins in given.items()
             for origin in origins
         )
-        gives_map = any(
-            origin.kind is Kind.MAP and context.summary.streams(origin.maker, origin.call)
-            for origins in use.results
-            for origin in origins
-        )
-        is_worth_copying = summary.passes <= 1 or summary.passes * calls <= _FEW_PASSES
+        gives_map = any(origin.kind is Kind.MAP for origin in context.streamed(use))
         # A stored cotangent cannot tell that a branch was not taken, and a fused one can.
-        return (takes_map or gives_map) and (is_worth_copying or context.is_differentiated)
+        if gives_map and context.is_differentiated and context.has_choices:
+            return True
+        is_worth_copying = summary.passes <= 1 or summary.passes * calls <= _FEW_PASSES
+        return (takes_map or gives_map) and is_worth_copying

@@ -84,8 +84,12 @@ class DeviceArray:
     def __float__(self) -> float:
         return float(np.asarray(self))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return DeviceArray.of, (np.asarray(self),)
+    def __getstate__(self) -> dict[str, HostArray]:
+        return {"array": np.asarray(self)}
+
+    def __setstate__(self, state: dict[str, HostArray]) -> None:
+        array = state["array"]
+        DeviceArray.__init__(self, _SCALARS[array.dtype], array.shape, array)
 
     def converted(self, scalar: Scalar) -> DeviceArray | HostArray | np.generic:
         """This array as an argument of type `scalar`. It is converted only once."""

@@ -21,6 +21,7 @@ def test_the_painting_comes_to_resemble_the_picture(site):
     checked = pipeline.load(read_source(FOLDER / "blobs.wyn"), FOLDER)
     compiled = pipeline.compile_entries(checked, ["start", "train", "draw"], Target())
     directory, url = site.publish("blobs", compiled)
+    assert all(file.stat().st_size < 250_000 for file in directory.iterdir())
     shutil.copy(FOLDER / "index.html", directory)
     site.page.goto(f"{url}/index.html")
     site.page.wait_for_function(

@@ -28,7 +28,9 @@ from wyn.mir.nodes import (
     Jvp,
     Literal,
     Loop,
+    Op,
     Par,
+    Prim,
     Reduce,
     Reshape,
     Stack,
@@ -69,6 +71,7 @@ class Reading(Enum):
     ONCE = auto()  # reads each element once
     OFTEN = auto()  # reads all of it again for each index of another operator
     OVERWRITES = auto()
+    RETURNS = auto()
     OTHER = auto()
 
 
@@ -98,15 +101,16 @@ class Summary:
     )
     has_arrays: bool = False
     has_large_arrays: bool = False  # any that would not live in registers
+    has_choices: bool = False  # between floats, inside an operator
     size: int = 0  # statements, were every call inlined
     passes: int = 0  # roughly how many kernels it takes that no fusion can remove
 
     def reads(self, param: Var, how: Reading) -> bool:
         return how in self.readings[param, None]
 
-    def streams(self, maker: Var | Site, call: Site | None = None) -> bool:
-        """Whether an array has just one use, which reads each element once."""
-        return self.readings[maker, call] == {Reading.ONCE: 1}
+    def only(self, how: Reading, maker: Var | Site, call: Site | None = None) -> bool:
+        """Whether an array has just one use, of this kind."""
+        return self.readings[maker, call] == {how: 1}
 
 
 class Provenance:
@@ -173,7 +177,7 @@ class _Summarizer:
         for param in function.body.params:
             self._bind(param, (Origin(Kind.PARAMETER, param, param.name),))
         self.summary.results = self._block(function.body)
-        self._note(function.body.results, Reading.OTHER)
+        self._note(function.body.results, Reading.RETURNS)
 
     def _bind(self, var: Var, origins: Origins) -> None:
         if var.shape:
@@ -200,6 +204,8 @@ class _Summarizer:
         self._origins.update(zip(block.params, params, strict=False))
         for statement in block.statements:
             self.summary.size += 1
+            if self._around and any(result.scalar.is_float for result in statement.results):
+                self.summary.has_choices |= _may_choose(statement.op)
             if not isinstance(statement.op, Call):
                 self._note(overwritten(statement), Reading.OVERWRITES)
             for result, origins in zip(statement.results, self._results(statement), strict=False):
@@ -264,13 +270,14 @@ class _Summarizer:
         self._provenance.call_counts[function] += 1
         summary.has_arrays |= callee.has_arrays
         summary.has_large_arrays |= callee.has_large_arrays
+        summary.has_choices |= callee.has_choices
         summary.size += callee.size
         summary.passes += callee.passes
         for param, arg in zip(function.body.params, call.args, strict=True):
             row = arg.definition.op if isinstance(arg, Var) and arg.definition else None
             whole = self._reading(row.indices if isinstance(row, Index) else ())
             for how, count in callee.readings[param, None].items():
-                for _ in range(min(count, 2)):
+                for _ in range(0 if how is Reading.RETURNS else min(count, 2)):
                     self._note([arg], whole if how is Reading.ONCE else how)
         args = self._of(call.args)
         given = dict(zip(function.body.params, args, strict=True))
@@ -281,3 +288,7 @@ class _Summarizer:
 
 def _made(statement: Statement, kind: Kind, label: str) -> list[Origins]:
     return [(Origin(kind, statement.site, label),)] * len(statement.results)
+
+
+def _may_choose(op: Op) -> bool:
+    return isinstance(op, If | Call) or (isinstance(op, Prim) and op.name == "select")
