@@ -34,11 +34,12 @@ fn main_map_1(
 	} }
 	if ((group_1 * 256i) + member_1) < 1i {
 		let t_4 = ((group_1 * 1024i) + (member_1 * 4i)) + (t_2 * 4i);
+		let t_5 = min((t_4 + 4i), size_1);
 		var i_1 = t_4;
-		if i_1 < min((t_4 + 4i), size_1) { loop {
+		if i_1 < t_5 { loop {
 			let x_1 = data_1[(i_1) >> 2u][(i_1) & 3i];
 			result_1[(i_1) >> 2u][(i_1) & 3i] = x_1 * 2.0f;
-			continuing { i_1++; break if i_1 >= min((t_4 + 4i), size_1); }
+			continuing { i_1++; break if i_1 >= t_5; }
 		} }
 	}
 }

@@ -72,44 +72,45 @@ fn main_filter_chunks_1(
 			} }
 			let t_19 = v_1;
 			let t_20 = t_14 * 1024i;
+			let t_21 = (((t_6 + t_13) - t_20) + 255i) >> 8u;
 			var v_2 = t_19;
-			let t_21 = (member_1 + t_12) + t_20;
+			let t_22 = (member_1 + t_12) + t_20;
 			var turn_1 = 0i;
-			if turn_1 < ((((t_6 + t_13) - t_20) + 255i) >> 8u) { loop {
-				let t_22 = v_2;
-				let x_1 = xs_1[(t_21 + (turn_1 * 256i)) >> 2u][(t_21 + (turn_1 * 256i)) & 3i];
-				v_2 = t_22 + select(0i, 1i, (0i < x_1));
-				continuing { turn_1++; break if turn_1 >= ((((t_6 + t_13) - t_20) + 255i) >> 8u); }
+			if turn_1 < t_21 { loop {
+				let t_23 = v_2;
+				let x_1 = xs_1[(t_22 + (turn_1 * 256i)) >> 2u][(t_22 + (turn_1 * 256i)) & 3i];
+				v_2 = t_23 + select(0i, 1i, (0i < x_1));
+				continuing { turn_1++; break if turn_1 >= t_21; }
 			} }
-			let t_23 = v_2;
-			scan_grid_1[member_1] = t_23;
+			let t_24 = v_2;
+			scan_grid_1[member_1] = t_24;
 			workgroupBarrier();
 			if t_7 {
-				let t_24 = scan_grid_1[t_8];
-				var v_3 = t_24;
+				let t_25 = scan_grid_1[t_8];
+				var v_3 = t_25;
 				for (var column_1 = 1i; column_1 < 16i; column_1++) {
-					let t_25 = v_3;
-					let t_26 = scan_grid_1[t_8 + column_1];
-					v_3 = t_25 + t_26;
+					let t_26 = v_3;
+					let t_27 = scan_grid_1[t_8 + column_1];
+					v_3 = t_26 + t_27;
 				}
-				let t_27 = v_3;
-				scan_rows_1[member_1] = t_27;
+				let t_28 = v_3;
+				scan_rows_1[member_1] = t_28;
 			}
 			workgroupBarrier();
 			if t_9 {
 				var v_4 = 0i;
 				for (var row_1 = 0i; row_1 < 16i; row_1++) {
-					let t_28 = v_4;
-					let t_29 = scan_rows_1[row_1];
-					v_4 = t_28 + t_29;
+					let t_29 = v_4;
+					let t_30 = scan_rows_1[row_1];
+					v_4 = t_29 + t_30;
 				}
-				let t_30 = v_4;
-				scan_rows_1[16i] = t_30;
+				let t_31 = v_4;
+				scan_rows_1[16i] = t_31;
 			}
 			workgroupBarrier();
-			let t_31 = scan_rows_1[16i];
+			let t_32 = scan_rows_1[16i];
 			if t_9 {
-				partials_1[t_10] = t_31;
+				partials_1[t_10] = t_32;
 			}
 		}
 		continuing { round_1++; break if round_1 >= rounds_1; }
@@ -136,88 +137,90 @@ fn main_filter_combine_1(
 	let member_1 = i32(wyn_member);
 	let t_1 = params_2.value_1;
 	let kept_at_1 = params_2.kept_at_1;
+	let t_2 = (t_1 + 255i) >> 8u;
 	var v_1 = 0i;
 	var v_2 = 0i;
-	let t_2 = t_1 - 1i;
-	let t_3 = member_1 * (-16i);
-	let t_4 = member_1 * 16i;
-	let t_5 = member_1 == 0i;
-	let t_6 = member_1 >> 4u;
-	let t_7 = (member_1 & 15i) == 0i;
+	let t_3 = t_1 - 1i;
+	let t_4 = member_1 * (-16i);
+	let t_5 = member_1 * 16i;
+	let t_6 = member_1 == 0i;
+	let t_7 = member_1 >> 4u;
+	let t_8 = (member_1 & 15i) == 0i;
 	var tile_1 = 0i;
-	if tile_1 < ((t_1 + 255i) >> 8u) { loop {
-		let t_8 = v_1;
-		let t_9 = v_2;
-		let t_10 = tile_1 * 256i;
-		let t_11 = member_1 + t_10;
-		let i_1 = min(t_11, t_2);
-		let t_12 = partials_2[i_1];
-		let t_13 = min((t_1 - t_10), 256i);
-		let t_14 = (t_13 + 15i) >> 4u;
-		scan_grid_2[member_1] = t_12;
-		scan_grid_3[member_1] = t_12;
+	if tile_1 < t_2 { loop {
+		let t_9 = v_1;
+		let t_10 = v_2;
+		let t_11 = tile_1 * 256i;
+		let t_12 = member_1 + t_11;
+		let i_1 = min(t_12, t_3);
+		let t_13 = partials_2[i_1];
+		let t_14 = min((t_1 - t_11), 256i);
+		let t_15 = (t_14 + 15i) >> 4u;
+		scan_grid_2[member_1] = t_13;
+		scan_grid_3[member_1] = t_13;
 		workgroupBarrier();
-		if member_1 < t_14 {
-			let t_15 = scan_grid_2[t_4];
-			let t_16 = scan_grid_3[t_4];
-			var v_3 = t_15;
-			var v_4 = t_16;
+		if member_1 < t_15 {
+			let t_16 = min((t_4 + t_14), 16i);
+			let t_17 = scan_grid_2[t_5];
+			let t_18 = scan_grid_3[t_5];
+			var v_3 = t_17;
+			var v_4 = t_18;
 			var column_1 = 1i;
-			if column_1 < min((t_3 + t_13), 16i) { loop {
-				let t_17 = v_3;
-				let t_18 = v_4;
-				let t_19 = t_4 + column_1;
-				let t_20 = scan_grid_2[t_19];
-				let t_21 = scan_grid_3[t_19];
-				scan_grid_2[t_19] = t_17;
-				scan_grid_3[t_19] = t_18;
-				v_3 = t_17 + t_20;
-				v_4 = t_18 + t_21;
-				continuing { column_1++; break if column_1 >= min((t_3 + t_13), 16i); }
+			if column_1 < t_16 { loop {
+				let t_19 = v_3;
+				let t_20 = v_4;
+				let t_21 = t_5 + column_1;
+				let t_22 = scan_grid_2[t_21];
+				let t_23 = scan_grid_3[t_21];
+				scan_grid_2[t_21] = t_19;
+				scan_grid_3[t_21] = t_20;
+				v_3 = t_19 + t_22;
+				v_4 = t_20 + t_23;
+				continuing { column_1++; break if column_1 >= t_16; }
 			} }
-			let t_22 = v_3;
-			let t_23 = v_4;
-			scan_rows_2[member_1] = t_22;
-			scan_rows_3[member_1] = t_23;
+			let t_24 = v_3;
+			let t_25 = v_4;
+			scan_rows_2[member_1] = t_24;
+			scan_rows_3[member_1] = t_25;
 		}
 		workgroupBarrier();
-		if t_5 {
-			var v_5 = t_8;
-			var v_6 = t_9;
+		if t_6 {
+			var v_5 = t_9;
+			var v_6 = t_10;
 			var row_1 = 0i;
-			if row_1 < t_14 { loop {
-				let t_24 = v_5;
-				let t_25 = v_6;
-				let t_26 = scan_rows_2[row_1];
-				let t_27 = scan_rows_3[row_1];
-				scan_rows_2[row_1] = t_24;
-				scan_rows_3[row_1] = t_25;
-				v_5 = t_24 + t_26;
-				v_6 = t_25 + t_27;
-				continuing { row_1++; break if row_1 >= t_14; }
+			if row_1 < t_15 { loop {
+				let t_26 = v_5;
+				let t_27 = v_6;
+				let t_28 = scan_rows_2[row_1];
+				let t_29 = scan_rows_3[row_1];
+				scan_rows_2[row_1] = t_26;
+				scan_rows_3[row_1] = t_27;
+				v_5 = t_26 + t_28;
+				v_6 = t_27 + t_29;
+				continuing { row_1++; break if row_1 >= t_15; }
 			} }
-			let t_28 = v_5;
-			let t_29 = v_6;
-			scan_rows_2[16i] = t_28;
-			scan_rows_3[16i] = t_29;
+			let t_30 = v_5;
+			let t_31 = v_6;
+			scan_rows_2[16i] = t_30;
+			scan_rows_3[16i] = t_31;
 		}
 		workgroupBarrier();
-		let t_30 = scan_rows_2[16i];
-		let t_31 = scan_rows_3[16i];
-		let t_32 = scan_rows_3[min(t_6, (t_14 - 1i))];
-		let t_33 = scan_grid_3[member_1];
-		let t_34 = select((t_32 + t_33), t_32, t_7);
-		if t_11 < t_1 {
-			prefixes_1[i_1] = t_12 + t_34;
+		let t_32 = scan_rows_2[16i];
+		let t_33 = scan_rows_3[16i];
+		let t_34 = scan_rows_3[min(t_7, (t_15 - 1i))];
+		let t_35 = scan_grid_3[member_1];
+		let t_36 = select((t_34 + t_35), t_34, t_8);
+		if t_12 < t_1 {
+			prefixes_1[i_1] = t_13 + t_36;
 		}
-		v_1 = t_30;
-		v_2 = t_31;
-		continuing { tile_1++; break if tile_1 >= ((t_1 + 255i) >> 8u); }
+		v_1 = t_32;
+		v_2 = t_33;
+		continuing { tile_1++; break if tile_1 >= t_2; }
 	} }
-	let t_35 = v_1;
+	let t_37 = v_1;
 	workgroupBarrier();
-	if t_5 {
-		atomicStore(&wyn_state[kept_at_1], u32(t_35));
+	if t_6 {
+		atomicStore(&wyn_state[kept_at_1], u32(t_37));
 	}
 	wyn_check_loops(params_2.two, 1i);
 	let first_check_1 = params_2.first_check_1;
@@ -414,100 +417,102 @@ fn main_filter_1(
 			let t_87 = v_2;
 			let t_88 = t_20 * 4096i;
 			let t_89 = t_19 - t_88;
+			let t_90 = (t_89 + 1023i) >> 10u;
 			var v_5 = t_87;
-			let t_90 = t_6 + t_88;
-			let t_91 = t_19 - 1i;
+			let t_91 = t_6 + t_88;
+			let t_92 = t_19 - 1i;
 			var tile_2 = 0i;
-			if tile_2 < ((t_89 + 1023i) >> 10u) { loop {
-				let t_92 = v_5;
-				let t_93 = tile_2 * 1024i;
-				let t_94 = t_90 + t_93;
-				let i_1 = min(t_94, t_91);
-				let t_95 = t_94 + 1i;
-				let i_2 = min(t_95, t_91);
-				let t_96 = t_94 + 2i;
-				let i_3 = min(t_96, t_91);
-				let t_97 = t_94 + 3i;
-				let i_4 = min(t_97, t_91);
+			if tile_2 < t_90 { loop {
+				let t_93 = v_5;
+				let t_94 = tile_2 * 1024i;
+				let t_95 = t_91 + t_94;
+				let i_1 = min(t_95, t_92);
+				let t_96 = t_95 + 1i;
+				let i_2 = min(t_96, t_92);
+				let t_97 = t_95 + 2i;
+				let i_3 = min(t_97, t_92);
+				let t_98 = t_95 + 3i;
+				let i_4 = min(t_98, t_92);
 				let x_1 = xs_2[(t_17 + i_1) >> 2u][(t_17 + i_1) & 3i];
 				let x_2 = xs_2[(t_17 + i_2) >> 2u][(t_17 + i_2) & 3i];
 				let x_3 = xs_2[(t_17 + i_3) >> 2u][(t_17 + i_3) & 3i];
 				let x_4 = xs_2[(t_17 + i_4) >> 2u][(t_17 + i_4) & 3i];
-				let t_98 = 0i < x_1;
-				let t_99 = 0i < x_2;
-				let t_100 = 0i < x_3;
-				let t_101 = 0i < x_4;
-				let t_102 = t_95 < t_19;
+				let t_99 = 0i < x_1;
+				let t_100 = 0i < x_2;
+				let t_101 = 0i < x_3;
+				let t_102 = 0i < x_4;
 				let t_103 = t_96 < t_19;
 				let t_104 = t_97 < t_19;
-				let t_105 = select(0i, 1i, t_98);
+				let t_105 = t_98 < t_19;
 				let t_106 = select(0i, 1i, t_99);
-				let t_107 = select(t_105, (t_105 + t_106), t_102);
-				let t_108 = select(0i, 1i, t_100);
-				let t_109 = select(t_107, (t_107 + t_108), t_103);
-				let t_110 = min(((((t_89 - t_93) - 1i) >> 2u) + 1i), 256i);
-				let t_111 = (t_110 + 15i) >> 4u;
-				scan_grid_4[member_1] = select(t_109, (t_109 + select(0i, 1i, t_101)), t_104);
+				let t_107 = select(0i, 1i, t_100);
+				let t_108 = select(t_106, (t_106 + t_107), t_103);
+				let t_109 = select(0i, 1i, t_101);
+				let t_110 = select(t_108, (t_108 + t_109), t_104);
+				let t_111 = min(((((t_89 - t_94) - 1i) >> 2u) + 1i), 256i);
+				let t_112 = (t_111 + 15i) >> 4u;
+				scan_grid_4[member_1] = select(t_110, (t_110 + select(0i, 1i, t_102)), t_105);
 				workgroupBarrier();
-				if member_1 < t_111 {
-					let t_112 = scan_grid_4[t_8];
-					var v_6 = t_112;
+				if member_1 < t_112 {
+					let t_113 = min((t_13 + t_111), 16i);
+					let t_114 = scan_grid_4[t_8];
+					var v_6 = t_114;
 					var column_2 = 1i;
-					if column_2 < min((t_13 + t_110), 16i) { loop {
-						let t_113 = v_6;
-						let t_114 = t_8 + column_2;
-						let t_115 = scan_grid_4[t_114];
-						scan_grid_4[t_114] = t_113;
-						v_6 = t_113 + t_115;
-						continuing { column_2++; break if column_2 >= min((t_13 + t_110), 16i); }
+					if column_2 < t_113 { loop {
+						let t_115 = v_6;
+						let t_116 = t_8 + column_2;
+						let t_117 = scan_grid_4[t_116];
+						scan_grid_4[t_116] = t_115;
+						v_6 = t_115 + t_117;
+						continuing { column_2++; break if column_2 >= t_113; }
 					} }
-					let t_116 = v_6;
-					scan_rows_4[member_1] = t_116;
+					let t_118 = v_6;
+					scan_rows_4[member_1] = t_118;
 				}
 				workgroupBarrier();
 				if t_9 {
-					var v_7 = t_92;
+					var v_7 = t_93;
 					var row_2 = 0i;
-					if row_2 < t_111 { loop {
-						let t_117 = v_7;
-						let t_118 = scan_rows_4[row_2];
-						scan_rows_4[row_2] = t_117;
-						v_7 = t_117 + t_118;
-						continuing { row_2++; break if row_2 >= t_111; }
+					if row_2 < t_112 { loop {
+						let t_119 = v_7;
+						let t_120 = scan_rows_4[row_2];
+						scan_rows_4[row_2] = t_119;
+						v_7 = t_119 + t_120;
+						continuing { row_2++; break if row_2 >= t_112; }
 					} }
-					let t_119 = v_7;
-					scan_rows_4[16i] = t_119;
+					let t_121 = v_7;
+					scan_rows_4[16i] = t_121;
 				}
 				workgroupBarrier();
-				let t_120 = scan_rows_4[16i];
-				let t_121 = scan_rows_4[min(t_10, (t_111 - 1i))];
-				let t_122 = scan_grid_4[member_1];
-				let t_123 = select((t_121 + t_122), t_121, t_12);
-				let t_124 = t_105 + t_123;
-				let t_125 = t_106 + t_124;
-				let t_126 = t_108 + t_125;
-				if t_94 < t_19 {
-					if t_98 {
-						result_1[t_16 + t_123] = x_1;
-					}
-				}
-				if t_102 {
+				let t_122 = scan_rows_4[16i];
+				let t_123 = scan_rows_4[min(t_10, (t_112 - 1i))];
+				let t_124 = scan_grid_4[member_1];
+				let t_125 = select((t_123 + t_124), t_123, t_12);
+				let t_126 = t_106 + t_125;
+				let t_127 = t_107 + t_126;
+				let t_128 = t_109 + t_127;
+				if t_95 < t_19 {
 					if t_99 {
-						result_1[t_16 + t_124] = x_2;
+						result_1[t_16 + t_125] = x_1;
 					}
 				}
 				if t_103 {
 					if t_100 {
-						result_1[t_16 + t_125] = x_3;
+						result_1[t_16 + t_126] = x_2;
 					}
 				}
 				if t_104 {
 					if t_101 {
-						result_1[t_16 + t_126] = x_4;
+						result_1[t_16 + t_127] = x_3;
 					}
 				}
-				v_5 = t_120;
-				continuing { tile_2++; break if tile_2 >= ((t_89 + 1023i) >> 10u); }
+				if t_105 {
+					if t_102 {
+						result_1[t_16 + t_128] = x_4;
+					}
+				}
+				v_5 = t_122;
+				continuing { tile_2++; break if tile_2 >= t_90; }
 			} }
 		}
 		continuing { round_1++; break if round_1 >= rounds_1; }
@@ -544,11 +549,12 @@ fn main_map_1(
 	} }
 	if ((group_1 * 256i) + member_1) < 1i {
 		let t_4 = ((group_1 * 1024i) + (member_1 * 4i)) + (t_2 * 4i);
+		let t_5 = min((t_4 + 4i), kept_1);
 		var i_1 = t_4;
-		if i_1 < min((t_4 + 4i), kept_1) { loop {
+		if i_1 < t_5 { loop {
 			let x_1 = array_1[(i_1) >> 2u][(i_1) & 3i];
 			result_2[(i_1) >> 2u][(i_1) & 3i] = x_1 * x_1;
-			continuing { i_1++; break if i_1 >= min((t_4 + 4i), kept_1); }
+			continuing { i_1++; break if i_1 >= t_5; }
 		} }
 	}
 }

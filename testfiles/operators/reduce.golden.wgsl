@@ -66,44 +66,45 @@ fn main_reduce_chunks_1(
 			} }
 			let t_21 = v_1;
 			let t_22 = t_14 * 1024i;
+			let t_23 = (((t_6 + t_13) - t_22) + 255i) >> 8u;
 			var v_2 = t_21;
-			let t_23 = (member_1 + t_12) + t_22;
+			let t_24 = (member_1 + t_12) + t_22;
 			var turn_1 = 0i;
-			if turn_1 < ((((t_6 + t_13) - t_22) + 255i) >> 8u) { loop {
-				let t_24 = v_2;
-				let t_25 = t_23 + (turn_1 * 256i);
-				v_2 = t_24 + ((xs_1[(t_25) >> 2u][(t_25) & 3i]) * (ys_1[(t_25) >> 2u][(t_25) & 3i]));
-				continuing { turn_1++; break if turn_1 >= ((((t_6 + t_13) - t_22) + 255i) >> 8u); }
+			if turn_1 < t_23 { loop {
+				let t_25 = v_2;
+				let t_26 = t_24 + (turn_1 * 256i);
+				v_2 = t_25 + ((xs_1[(t_26) >> 2u][(t_26) & 3i]) * (ys_1[(t_26) >> 2u][(t_26) & 3i]));
+				continuing { turn_1++; break if turn_1 >= t_23; }
 			} }
-			let t_26 = v_2;
-			scan_grid_1[member_1] = t_26;
+			let t_27 = v_2;
+			scan_grid_1[member_1] = t_27;
 			workgroupBarrier();
 			if t_7 {
-				let t_27 = scan_grid_1[t_8];
-				var v_3 = t_27;
+				let t_28 = scan_grid_1[t_8];
+				var v_3 = t_28;
 				for (var column_1 = 1i; column_1 < 16i; column_1++) {
-					let t_28 = v_3;
-					let t_29 = scan_grid_1[t_8 + column_1];
-					v_3 = t_28 + t_29;
+					let t_29 = v_3;
+					let t_30 = scan_grid_1[t_8 + column_1];
+					v_3 = t_29 + t_30;
 				}
-				let t_30 = v_3;
-				scan_rows_1[member_1] = t_30;
+				let t_31 = v_3;
+				scan_rows_1[member_1] = t_31;
 			}
 			workgroupBarrier();
 			if t_9 {
 				var v_4 = 0.0f;
 				for (var row_1 = 0i; row_1 < 16i; row_1++) {
-					let t_31 = v_4;
-					let t_32 = scan_rows_1[row_1];
-					v_4 = t_31 + t_32;
+					let t_32 = v_4;
+					let t_33 = scan_rows_1[row_1];
+					v_4 = t_32 + t_33;
 				}
-				let t_33 = v_4;
-				scan_rows_1[16i] = t_33;
+				let t_34 = v_4;
+				scan_rows_1[16i] = t_34;
 			}
 			workgroupBarrier();
-			let t_34 = scan_rows_1[16i];
+			let t_35 = scan_rows_1[16i];
 			if t_9 {
-				partials_1[t_10] = t_34;
+				partials_1[t_10] = t_35;
 			}
 		}
 		continuing { round_1++; break if round_1 >= rounds_1; }
@@ -127,44 +128,45 @@ fn main_reduce_combine_1(
 	let member_1 = i32(wyn_member);
 	let t_1 = params_2.value_1;
 	let scalar_at_1 = params_2.scalar_at_1;
+	let t_2 = (((member_1 * (-1i)) + t_1) + 255i) >> 8u;
 	var v_1 = 0.0f;
 	var turn_1 = 0i;
-	if turn_1 < ((((member_1 * (-1i)) + t_1) + 255i) >> 8u) { loop {
-		let t_2 = v_1;
-		v_1 = t_2 + partials_2[member_1 + (turn_1 * 256i)];
-		continuing { turn_1++; break if turn_1 >= ((((member_1 * (-1i)) + t_1) + 255i) >> 8u); }
+	if turn_1 < t_2 { loop {
+		let t_3 = v_1;
+		v_1 = t_3 + partials_2[member_1 + (turn_1 * 256i)];
+		continuing { turn_1++; break if turn_1 >= t_2; }
 	} }
-	let t_3 = v_1;
-	scan_grid_2[member_1] = t_3;
+	let t_4 = v_1;
+	scan_grid_2[member_1] = t_4;
 	workgroupBarrier();
 	if member_1 < 16i {
-		let t_4 = member_1 * 16i;
-		let t_5 = scan_grid_2[t_4];
-		var v_2 = t_5;
+		let t_5 = member_1 * 16i;
+		let t_6 = scan_grid_2[t_5];
+		var v_2 = t_6;
 		for (var column_1 = 1i; column_1 < 16i; column_1++) {
-			let t_6 = v_2;
-			let t_7 = scan_grid_2[t_4 + column_1];
-			v_2 = t_6 + t_7;
+			let t_7 = v_2;
+			let t_8 = scan_grid_2[t_5 + column_1];
+			v_2 = t_7 + t_8;
 		}
-		let t_8 = v_2;
-		scan_rows_2[member_1] = t_8;
+		let t_9 = v_2;
+		scan_rows_2[member_1] = t_9;
 	}
 	workgroupBarrier();
-	let t_9 = member_1 == 0i;
-	if t_9 {
+	let t_10 = member_1 == 0i;
+	if t_10 {
 		var v_3 = 0.0f;
 		for (var row_1 = 0i; row_1 < 16i; row_1++) {
-			let t_10 = v_3;
-			let t_11 = scan_rows_2[row_1];
-			v_3 = t_10 + t_11;
+			let t_11 = v_3;
+			let t_12 = scan_rows_2[row_1];
+			v_3 = t_11 + t_12;
 		}
-		let t_12 = v_3;
-		scan_rows_2[16i] = t_12;
+		let t_13 = v_3;
+		scan_rows_2[16i] = t_13;
 	}
 	workgroupBarrier();
-	let t_13 = scan_rows_2[16i];
-	if t_9 {
-		atomicStore(&wyn_state[scalar_at_1], bitcast<u32>(t_13));
+	let t_14 = scan_rows_2[16i];
+	if t_10 {
+		atomicStore(&wyn_state[scalar_at_1], bitcast<u32>(t_14));
 	}
 	wyn_check_loops(params_2.two, 1i);
 	let first_check_1 = params_2.first_check_1;

@@ -14,7 +14,7 @@ from wyn.base.source import Source
 from wyn.errors import CompileError
 from wyn.front.syntax import format_tree, parse_program
 from wyn.front.syntax.files import read_source, too_long
-from wyn.front.types.boundary import Entry
+from wyn.front.types.boundary import CheckedEntry
 from wyn.front.types.library import library_scope
 from wyn.front.types.modules import Checker
 
@@ -33,7 +33,7 @@ class CheckedProgram:
 
     entries: dict[str, Signature]
     imported: list[Path]
-    bodies: dict[str, Entry]
+    bodies: dict[str, CheckedEntry]
 
 
 def check(source: Source, directory: Path) -> CheckedProgram:

@@ -122,13 +122,13 @@ class _Maker:
         self.outer = Lane()
         self.targets: list[View | None] = []
         self.rounds = Var(I32, name="rounds")
-        self.level: ThreadCode
+        self.worker: ThreadCode
         body, owned = self.launch.body, self.launch.body.params[len(self.launch.space) :]
         if self.launch.worker is Worker.GROUP:
             group = GroupCode(frame, body, owned, self.member_id, tiling.threads)
-            self.level, self.thread = group, group.thread
+            self.worker, self.thread = group, group.thread
         else:
-            self.level = self.thread = ThreadCode(frame, body, owned)
+            self.worker = self.thread = ThreadCode(frame, body, owned)
         frame.group = self.group_id
         frame.thread = self.code.add(linear.scale(self.group_id, tiling.threads), self.member_id)
 
@@ -141,7 +141,7 @@ class _Maker:
             self._take_tiles()
         if self.frame.trusts_data:
             # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
-            is_clean = self.level.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
+            is_clean = self.worker.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
             code.emit(ir.Branch(code.operand(is_clean), work))
         else:
             code.root.instructions += work.instructions
@@ -273,7 +273,7 @@ class _Maker:
             (lane,) = lanes
             self._run_aimed(lane)
         else:
-            self.level.run(launch.body.statements, lanes)
+            self.worker.run(launch.body.statements, lanes)
         self._write(lanes)
 
     def _run_aimed(self, lane: Lane) -> None:
@@ -288,7 +288,7 @@ class _Maker:
                     lane.targets[write.value] = self._place(write, lane)
                     if write.length is not None:
                         lane.lengths[write.value] = lane.value(write.length)
-            self.level.statement(statement, [lane])
+            self.worker.statement(statement, [lane])
 
     def _place(self, write: Write, lane: Lane) -> View:
         target = self.targets[write.result]
@@ -299,7 +299,7 @@ class _Maker:
         return place._replace(offset=views.address_of(self.code, place, [lane.value(write.offset)]))
 
     def _write(self, lanes: Sequence[Lane]) -> None:
-        code, level = self.code, self.level
+        code, worker = self.code, self.worker
         moves: list[tuple[View, Datum]] = []
         replaced: list[tuple[View, View, Var]] = []
         for write in self.launch.writes:
@@ -314,17 +314,17 @@ class _Maker:
                 else:
                     with code.when(TRUE if write.guard is None else lane.value(write.guard)):
                         self._write_shared(write, lane)
-        if isinstance(level, GroupCode):
-            level.share_out(moves)
+        if isinstance(worker, GroupCode):
+            worker.share_out(moves)
         else:
-            level.put_all(moves)
-        level.replace_all(replaced)
+            worker.put_all(moves)
+        worker.replace_all(replaced)
 
     def _write_slot(self, result: Var, value: Value) -> None:
         code = self.code
-        if isinstance(self.level, GroupCode):
+        if isinstance(self.worker, GroupCode):
             code.barrier()  # a slot may be an input too, which every thread must have read
-        with code.when(self.level.is_first() if isinstance(self.level, GroupCode) else TRUE):
+        with code.when(self.worker.is_first() if isinstance(self.worker, GroupCode) else TRUE):
             code.emit(ir.WriteSlot(self._slot(result), code.operand(value)))
 
     def _write_shared(self, write: Write, lane: Lane) -> None:

@@ -77,7 +77,8 @@ class _Printer:
         text = self._text
         for instruction in scope.instructions:
             kind: type = type(instruction)
-            parts = [text(getattr(instruction, name)) for name in _fields(kind)]
+            values = ((name, getattr(instruction, name)) for name in _fields(kind))
+            parts = [name if x is True else text(x) for name, x in values if x is not False]
             line = f"{kind.__name__}({', '.join([*parts, *map(text, instruction.args)])})"
             if isinstance(instruction, ir.Temp):
                 line = f"{text(instruction)}: {instruction.scalar} = {line}"

@@ -73,6 +73,7 @@ class Usage:
                 self.has_long_loops = True
             case ir.Repeat():
                 self.has_long_loops |= not instruction.is_short
+                _count(instruction.args[1:])  # each trip reads the bound again, so it gets a name
                 is_rare = isinstance(instruction, ir.For) and instruction.is_rare
                 self._visit(instruction.body, 0 if is_rare or not depth else depth + 1)
             case ir.Branch():

@@ -12,7 +12,7 @@ are all unused may be dropped with its checks, but a `Check` in a block that run
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import prod
 from typing import TypeAlias
@@ -35,6 +35,10 @@ class Op:
 
     def blocks(self) -> tuple[Block, ...]:
         return ()
+
+    def details(self, show: Callable[[Iterable[Atom]], str]) -> Iterator[str]:
+        """Lines for the printer, from an operation that only a later stage has."""
+        return iter(())
 
 
 @dataclass(slots=True, eq=False)

@@ -74,7 +74,8 @@ class _Printer:
 
     def function(self, function: Function) -> list[str]:
         name, body = self._functions.of(function, function.name), function.body
-        head = f"def {name}({self._binders(body.params, body.sizes)}):"
+        keyword = "procedure" if function.traits.is_procedure else "def"
+        head = f"{keyword} {name}({self._binders(body.params, body.sizes)}):"
         return [head, *self._body(body, "return")]
 
     def _atom(self, atom: Atom) -> str:
@@ -142,9 +143,9 @@ class _Printer:
                 return self._lambda(head, body)
             case CustomVjp(body, back, args):
                 return self._lambda(f"custom_vjp({atoms(args)})", body) + self._lambda("back", back)
-        # An operation that is private to one pass.
         lines = [f"{type(op).__name__.lower()}({atoms(op.operands())})"]
-        return lines + _indented(line for each in op.blocks() for line in self._lambda("do", each))
+        inside = [line for each in op.blocks() for line in self._lambda("do", each, verb=None)]
+        return lines + _indented([*inside, *op.details(atoms)])
 
     def _loop(self, loop: Loop) -> list[str]:
         words = ["while" if loop.count is None else f"loop({self._atom(loop.count)})"]

@@ -10,7 +10,7 @@ from typing import Any
 
 from wyn.runtime.interrupts import Interrupts
 from wyn.runtime.native import finishes_soon
-from wyn.runtime.pool import Block
+from wyn.runtime.pool import PooledBuffer
 
 STORAGE_USAGE = "STORAGE|COPY_SRC|COPY_DST"
 _UNIFORM_BYTES = 256 << 10
@@ -21,7 +21,7 @@ _BATCH_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Layout:
+class BindingLayout:
     """The bindings of a kernel. Kernels that agree on them share one, and its bind groups."""
 
     bind_group: Any
@@ -40,8 +40,8 @@ class Commands:
         self.completed = 0
         self._interrupts = interrupts
         self._uniforms = _Uniforms(device)
-        self._layouts: dict[tuple[tuple[str, ...], int], Layout] = {}
-        self._bind_groups: dict[tuple[Layout, tuple[Block, ...]], Any] = {}
+        self._layouts: dict[tuple[tuple[str, ...], int], BindingLayout] = {}
+        self._bind_groups: dict[tuple[BindingLayout, tuple[PooledBuffer, ...]], Any] = {}
         self._encoder: Any = None
         self._pass: Any = None
         self._pipeline: Any = None
@@ -56,7 +56,7 @@ class Commands:
             self.state = self.device.create_buffer(size=2 * state_bytes, usage=STORAGE_USAGE)
             self._bind_groups.clear()
 
-    def layout(self, kinds: tuple[str, ...], uniform_bytes: int) -> Layout:
+    def layout(self, kinds: tuple[str, ...], uniform_bytes: int) -> BindingLayout:
         if (kinds, uniform_bytes) not in self._layouts:
             buffers: list[dict[str, Any]] = [{"type": "uniform", "has_dynamic_offset": True}]
             buffers += [{"type": kind} for kind in ("storage", *kinds)]
@@ -67,15 +67,15 @@ class Commands:
                 ]
             )
             pipeline = self.device.create_pipeline_layout(bind_group_layouts=[group])
-            self._layouts[kinds, uniform_bytes] = Layout(group, pipeline, uniform_bytes)
+            self._layouts[kinds, uniform_bytes] = BindingLayout(group, pipeline, uniform_bytes)
         return self._layouts[kinds, uniform_bytes]
 
     def dispatch(
         self,
         pipeline: Any,
-        layout: Layout,
+        layout: BindingLayout,
         groups: int,
-        blocks: tuple[Block, ...],
+        blocks: tuple[PooledBuffer, ...],
         uniforms: bytes,
         timestamps: dict[str, Any] | None = None,
     ) -> None:
@@ -169,7 +169,7 @@ class Commands:
         self._room = self._batch
         self._last_batch = self.submitted
 
-    def _bind(self, layout: Layout, blocks: tuple[Block, ...]) -> Any:
+    def _bind(self, layout: BindingLayout, blocks: tuple[PooledBuffer, ...]) -> Any:
         if len(self._bind_groups) >= _MAX_BIND_GROUPS:
             self.flush()  # The open pass may still need them.
             self._bind_groups.clear()

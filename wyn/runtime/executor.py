@@ -15,10 +15,10 @@ from wyn.base.signature import leaves
 from wyn.errors import CompileError, DeviceError, Location, Note
 from wyn.plan.nodes import Alloc, Compiled, Dispatch, EntryPlan, KernelInfo
 from wyn.runtime.arrays import DeviceArray
-from wyn.runtime.commands import Layout
+from wyn.runtime.commands import BindingLayout
 from wyn.runtime.faults import RECORD_BYTES, Outcome, check_error, decode, unpack
 from wyn.runtime.limits import device_bytes, too_large
-from wyn.runtime.pool import Block, Lease
+from wyn.runtime.pool import Lease, PooledBuffer
 from wyn.runtime.session import DRIVER_ERRORS, Contents, Session, Stored
 from wyn.runtime.translate import translate, uniform_layout
 from wyn.runtime.values import Arguments
@@ -28,14 +28,14 @@ _FIRST_CAPACITY = 64
 
 
 @dataclass(slots=True, eq=False)
-class Kernel:
+class LoadedKernel:
     """One of the shader's kernels, as it is used at one place in the source."""
 
     name: str
     label: str
     location: Location | None
     can_fault: bool
-    layout: Layout
+    layout: BindingLayout
     pipeline: Any = None  # found at the first dispatch
 
 
@@ -66,7 +66,7 @@ class Executable:
         self.results = leaves(signature.result)
         self.capacities: dict[int, int] = {}
         self.pipelines: dict[str, Any] = {}
-        self._kernels: dict[tuple[str, Location | None], Kernel] = {}
+        self._kernels: dict[tuple[str, Location | None], LoadedKernel] = {}
         self.function = session.perform(
             lambda: translate(entry, lambda step: self._kernel(step, entry.kernels[step.kernel]))
         )
@@ -106,7 +106,7 @@ class Executable:
 
         return session.perform(work)
 
-    def compile(self, kernel: Kernel) -> Any:
+    def compile(self, kernel: LoadedKernel) -> Any:
         device = self.session.device
         try:
             if self._module is None:
@@ -135,11 +135,11 @@ class Executable:
             self._constants[allocation] = lease
         return self._constants[allocation]
 
-    def _kernel(self, step: Dispatch, info: KernelInfo) -> Kernel:
+    def _kernel(self, step: Dispatch, info: KernelInfo) -> LoadedKernel:
         name, location = step.kernel, step.location or info.location
         if (name, location) not in self._kernels:
             layout = self.session.commands.layout(tuple(info.buffers), uniform_layout(info).size)
-            kernel = Kernel(name, info.label or name, location, info.can_fault, layout)
+            kernel = LoadedKernel(name, info.label or name, location, info.can_fault, layout)
             self._kernels[name, location] = kernel
         return self._kernels[name, location]
 
@@ -168,8 +168,8 @@ class Run:
         self.session = executable.session
         self.commands = self.session.commands
         self.interrupts = self.session.interrupts
-        self._owned: set[Block] = set()
-        self._leases: dict[Block, Lease] = {}
+        self._owned: set[PooledBuffer] = set()
+        self._leases: dict[PooledBuffer, Lease] = {}
         self._sources: list[Outcome] = []
         self._unchecked = False  # whether a kernel may have faulted since the last look
 
@@ -198,19 +198,19 @@ class Run:
         self._leases.clear()
 
     def dispatch(
-        self, kernel: Kernel, groups: int, blocks: tuple[Block, ...], uniforms: bytes
+        self, kernel: LoadedKernel, groups: int, blocks: tuple[PooledBuffer, ...], uniforms: bytes
     ) -> None:
         self.commands.dispatch(self.prepare(kernel), kernel.layout, groups, blocks, uniforms)
 
-    def prepare(self, kernel: Kernel) -> Any:
+    def prepare(self, kernel: LoadedKernel) -> Any:
         """The pipeline of a kernel that is about to run."""
         if kernel.can_fault:
             self._unchecked = True
         return kernel.pipeline or self.executable.compile(kernel)
 
     def allocate(
-        self, step: Alloc, shape: tuple[int, ...], old: Block | None, is_written: bool
-    ) -> Block:
+        self, step: Alloc, shape: tuple[int, ...], old: PooledBuffer | None, is_written: bool
+    ) -> PooledBuffer:
         if device_bytes(step.type, shape) > self.executable.limit:
             self._wait()  # A fault in an earlier kernel may be the cause.
             raise too_large(step.name, step.type, shape, self.executable.limit, step.location)
@@ -232,18 +232,18 @@ class Run:
             self.copy(source, block, 0, 0, step.type.words * math.prod(shape))
         return block
 
-    def keep(self, block: Block | None) -> None:
+    def keep(self, block: PooledBuffer | None) -> None:
         if block is not None:
             block.references += 1
 
-    def drop(self, block: Block | None) -> None:
+    def drop(self, block: PooledBuffer | None) -> None:
         if block is not None:
             block.references -= 1
             if not block.references:
                 self._owned.remove(block)
                 self.session.pool.give(block)
 
-    def unshare(self, block: Block, words: int) -> Block:
+    def unshare(self, block: PooledBuffer, words: int) -> PooledBuffer:
         if block.references == 1:
             return block
         duplicate = self.session.allocate(U32, [words], "a copy")
@@ -252,7 +252,9 @@ class Run:
         self.drop(block)
         return duplicate
 
-    def copy(self, source: Block, to: Block, from_word: int, to_word: int, words: int) -> None:
+    def copy(
+        self, source: PooledBuffer, to: PooledBuffer, from_word: int, to_word: int, words: int
+    ) -> None:
         if words and source is to:  # WebGPU cannot copy within one buffer.
             between = self.session.allocate(U32, [words], "a copy")
             self._owned.add(between)
@@ -287,7 +289,7 @@ class Run:
         self._owned.add(block)
         return block
 
-    def _borrow(self, lease: Lease) -> Block:
+    def _borrow(self, lease: Lease) -> PooledBuffer:
         self._leases[lease.block] = lease
         return lease.block
 

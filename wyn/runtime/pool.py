@@ -22,7 +22,7 @@ class MemoryStatistics:
 
 
 @dataclass(slots=True, eq=False)
-class Block:
+class PooledBuffer:
     """A buffer, and how many registers refer to it."""
 
     buffer: Any
@@ -35,7 +35,7 @@ class Lease:
 
     __slots__ = ("_returns", "block")
 
-    def __init__(self, pool: Pool, block: Block) -> None:
+    def __init__(self, pool: Pool, block: PooledBuffer) -> None:
         self.block = block
         block.references = _LEASED
         self._returns = pool.returns
@@ -60,13 +60,13 @@ class Pool:
         self._create = create
         self._flush = flush
         self._limit = limit
-        self._by_size: dict[int, dict[Block, None]] = {}
-        self._idle: dict[Block, int] = {}  # oldest first, with the call that freed each
+        self._by_size: dict[int, dict[PooledBuffer, None]] = {}
+        self._idle: dict[PooledBuffer, int] = {}  # oldest first, with the call that freed each
         self._calls = 0
         self._in_use = self._peak = self._idle_bytes = 0
-        self.returns: deque[Block] = deque()
+        self.returns: deque[PooledBuffer] = deque()
 
-    def take(self, size: int) -> Block:
+    def take(self, size: int) -> PooledBuffer:
         size = min(size_class(size), self._limit)
         if blocks := self._by_size.get(size):
             block, _ = blocks.popitem()
@@ -76,14 +76,14 @@ class Pool:
             allowance = max(_IDLE_ALLOWANCE, self._peak - size)
             while self._idle_bytes > allowance or len(self._idle) > _MAX_IDLE_BLOCKS:
                 self._destroy_oldest()
-            block = Block(self._create(size), size)
+            block = PooledBuffer(self._create(size), size)
         block.references = 1
         self._in_use += size
         if self._in_use > self._peak:
             self._peak = self._in_use
         return block
 
-    def give(self, block: Block) -> None:
+    def give(self, block: PooledBuffer) -> None:
         self._by_size.setdefault(block.size, {})[block] = None
         self._idle[block] = self._calls
         self._in_use -= block.size

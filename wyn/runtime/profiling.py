@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 
 from wyn.errors import Location
-from wyn.runtime.executor import Executable, Kernel, Run
+from wyn.runtime.executor import Executable, LoadedKernel, Run
 from wyn.runtime.native import tick_seconds
-from wyn.runtime.pool import Block
+from wyn.runtime.pool import PooledBuffer
 from wyn.runtime.values import Arguments
 
 _QUERIES = 512
@@ -62,11 +62,11 @@ def profile(executable: Executable, arguments: Arguments) -> list[KernelTime]:
 class _TimedRun(Run):
     def __init__(self, executable: Executable) -> None:
         super().__init__(executable)
-        self.counts: Counter[Kernel] = Counter()
-        self.seconds: defaultdict[Kernel, float] = defaultdict(float)
+        self.counts: Counter[LoadedKernel] = Counter()
+        self.seconds: defaultdict[LoadedKernel, float] = defaultdict(float)
 
     def dispatch(
-        self, kernel: Kernel, groups: int, blocks: tuple[Block, ...], uniforms: bytes
+        self, kernel: LoadedKernel, groups: int, blocks: tuple[PooledBuffer, ...], uniforms: bytes
     ) -> None:
         self.counts[kernel] += 1
         self.commands.flush()
@@ -87,10 +87,10 @@ class _StampedRun(_TimedRun):
         device = self.session.device
         self._queries = device.create_query_set(type="timestamp", count=_QUERIES)
         self._ticks = device.create_buffer(size=8 * _QUERIES, usage="QUERY_RESOLVE|COPY_SRC")
-        self._unresolved: list[Kernel] = []
+        self._unresolved: list[LoadedKernel] = []
 
     def dispatch(
-        self, kernel: Kernel, groups: int, blocks: tuple[Block, ...], uniforms: bytes
+        self, kernel: LoadedKernel, groups: int, blocks: tuple[PooledBuffer, ...], uniforms: bytes
     ) -> None:
         if 2 * len(self._unresolved) == _QUERIES:
             self.finish()

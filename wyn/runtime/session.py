@@ -18,12 +18,12 @@ from wyn.runtime.conversion import HostArray
 from wyn.runtime.device import refuse_after_fork
 from wyn.runtime.faults import FETCH_BYTES, FaultLog, Outcome
 from wyn.runtime.interrupts import Interrupts
-from wyn.runtime.pool import Block, Lease, MemoryStatistics, Pool
+from wyn.runtime.pool import Lease, MemoryStatistics, Pool, PooledBuffer
 from wyn.runtime.transfers import Transfers, decode_array
 from wyn.target import Target
 
 T = TypeVar("T")
-Contents: TypeAlias = tuple[Block, Scalar, tuple[int, ...]]
+Contents: TypeAlias = tuple[PooledBuffer, Scalar, tuple[int, ...]]
 
 DRIVER_ERRORS = (wgpu.GPUError, wgpu.GPUPipelineError, RuntimeError)
 _LOST = "the device was lost, with every array on it; the next call opens it again"
@@ -99,7 +99,7 @@ class Session:
             self.lost = True
             raise DeviceError(_LOST, notes=[Note(str(error).strip())]) from error
 
-    def allocate(self, scalar: Scalar, shape: Sequence[int], name: str) -> Block:
+    def allocate(self, scalar: Scalar, shape: Sequence[int], name: str) -> PooledBuffer:
         size = 4 * scalar.words * math.prod(shape)
         if size > self.binding_bytes:
             reason = "WYN_PORTABLE allows" if self.portable else "this adapter allows"
@@ -119,7 +119,7 @@ class Session:
             message = f"{_demand(name, scalar, shape, size)}, and the device is out of memory"
             raise DeviceError(message, notes=[Note(str(error).strip())]) from error
 
-    def upload(self, array: HostArray, scalar: Scalar, name: str) -> Block:
+    def upload(self, array: HostArray, scalar: Scalar, name: str) -> PooledBuffer:
         """A block that holds `array`. No unsubmitted command may use a block of the pool."""
         block = self.allocate(scalar, array.shape, name)
         try:

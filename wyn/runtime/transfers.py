@@ -10,7 +10,7 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.runtime.commands import Commands
 from wyn.runtime.conversion import HostArray
-from wyn.runtime.pool import Block
+from wyn.runtime.pool import PooledBuffer
 
 _QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.
 _STAGING_BYTES = 8 << 20
@@ -30,7 +30,7 @@ class Transfers:
         self._shared = shared
         self._staging: dict[str, Any] = {}
 
-    def upload(self, block: Block, array: HostArray, scalar: Scalar) -> None:
+    def upload(self, block: PooledBuffer, array: HostArray, scalar: Scalar) -> None:
         """Fill a block that no unsubmitted command uses."""
         data = np.ascontiguousarray(array, scalar.storage_dtype).reshape(-1).view(np.uint8)
         commands = self._commands
@@ -50,7 +50,7 @@ class Transfers:
                 commands.encoder().copy_buffer_to_buffer(staging, 0, block.buffer, start, size)
                 commands.flush()
 
-    def download(self, block: Block, count: int, scalar: Scalar) -> HostArray:
+    def download(self, block: PooledBuffer, count: int, scalar: Scalar) -> HostArray:
         commands, width = self._commands, 4 * scalar.words
         commands.flush()
         if self._shared:

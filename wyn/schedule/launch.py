@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -82,6 +83,14 @@ class Launch(Op):
 
     def blocks(self) -> tuple[Block, ...]:
         return (self.body,)
+
+    def details(self, show: Callable[[Iterable[Atom]], str]) -> Iterator[str]:
+        for write in self.writes:
+            line = f"write result {write.result}[{show(write.indices)}] = {show([write.value])}"
+            optional = {"from": write.offset, "if": write.guard, "of length": write.length}
+            line += "".join(f" {word} {show([atom])}" for word, atom in optional.items() if atom)
+            yield line + (" atomically" if write.operator or write.displaced else "")
+        yield f"-- {self.account.schedule}"
 
 
 @dataclass(slots=True, eq=False)

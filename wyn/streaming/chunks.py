@@ -14,7 +14,7 @@ from wyn.errors import TooLargeError
 from wyn.mir.values import Atom, Var
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.limits import device_bytes, too_large
-from wyn.streaming.split.chunked import Chunked, View
+from wyn.streaming.split.chunked import Chunked, Rows
 from wyn.streaming.storage import Sink, release_pages
 from wyn.streaming.streamer import Streamer
 from wyn.streaming.walker import name_of, value_of
@@ -36,7 +36,7 @@ class Excerpt:
         return taken
 
 
-class Sweep:
+class ChunkRun:
     """`values` has what the operator shares among its chunks, and `excerpts` what its views see."""
 
     def __init__(
@@ -112,7 +112,7 @@ class Sweep:
                 chunk = chunk[: len(chunk) // 2]
         return chunk
 
-    def _rows(self, view: View, chunk: range) -> range:
+    def _rows(self, view: Rows, chunk: range) -> range:
         (length,) = self._shape(view.window.array.shape[:1])
         return view.window.rows(chunk, length, self._values)
 

@@ -19,8 +19,8 @@ from wyn.runtime.unread import Unread, is_dask_array
 from wyn.streaming import tasks
 from wyn.streaming.graph import Blocks, Graph, Pending, is_lazy
 from wyn.streaming.local import in_result_order
-from wyn.streaming.split.chunked import Chunked, View
-from wyn.streaming.split.entry import Step
+from wyn.streaming.split.chunked import Chunked, Rows
+from wyn.streaming.split.entry import Job
 from wyn.streaming.streamer import Streamer
 from wyn.streaming.walker import Walker
 
@@ -85,25 +85,25 @@ class ClusterWalker(Walker):
             return math.inf
         return device_bytes(array.scalar, list(map(int, sizes)))
 
-    def statement(self, step: Step) -> Sequence[Any]:
-        values = list(map(self.value, step.needed))
-        if any(isinstance(value, Blocks) for value in values) or self._makes_blocks(step):
-            return super().statement(step)
-        if isinstance(step.statement.op, Prim | Check | Literal) and not any(map(is_lazy, values)):
+    def statement(self, job: Job) -> Sequence[Any]:
+        values = list(map(self.value, job.needed))
+        if any(isinstance(value, Blocks) for value in values) or self._makes_blocks(job):
+            return super().statement(job)
+        if isinstance(job.statement.op, Prim | Check | Literal) and not any(map(is_lazy, values)):
             return self.streamer.run(
-                step.piece, dict(zip(step.needed, values, strict=True)), on_host_only=True
+                job.piece, dict(zip(job.needed, values, strict=True)), on_host_only=True
             )
-        return self._one_task(step)
+        return self._one_task(job)
 
-    def plain(self, step: Step) -> Sequence[Any]:
-        match step.statement.op:
+    def plain(self, job: Job) -> Sequence[Any]:
+        match job.statement.op:
             case Index(array, indices):
-                return [self._element(self.values[array], step, self.shape(indices))]
+                return [self._element(self.values[array], job, self.shape(indices))]
             case Reshape(array, shape) if len(shape) == len(array.shape):
                 return [self.values[array]]
             case Reshape(array, shape) if all(self.shape([*array.shape, *shape])):
                 return [self._reshaped(array, self.shape(shape))]
-        return self._one_task(step)
+        return self._one_task(job)
 
     def goes_on(self, carries: list[Any]) -> bool:
         carries[:] = self._force(carries)  # Otherwise each test would repeat every iteration.
@@ -114,19 +114,19 @@ class ClusterWalker(Walker):
             return np.empty(self.shape(result.shape), result.scalar.dtype)
         return self._graph.task(np.stack, list(map(self._joined, rows)))
 
-    def operator(self, step: Step, chunked: Chunked) -> Sequence[Any]:
+    def operator(self, job: Job, chunked: Chunked) -> Sequence[Any]:
         graph = self._graph
         shared = [self._whole(var, chunked.whole.get(var)) for var in chunked.shared]
-        head = (self._gated(self._program), step.number, graph.task(list, shared))
+        head = (self._gated(self._program), job.number, graph.task(list, shared))
         initial = [
             shared[chunked.shared.index(a)] if isinstance(a, Var) else self.value(a)
             for a in chunked.initial
         ]
         lengths, shares = self._shares(chunked)
 
-        def sweep(share: _Share, state: Any, *, with_rows: bool = True) -> list[Pending]:
+        def chunk_run(share: _Share, state: Any, *, with_rows: bool = True) -> list[Pending]:
             span = [share.offset, share.count]
-            given = graph.task(tasks.sweep, *head, span, share.excerpts, state, with_rows)
+            given = graph.task(tasks.chunk_run, *head, span, share.excerpts, state, with_rows)
             return graph.items(given, 1 + len(chunked.arrays) * with_rows)
 
         state: Any = initial
@@ -136,10 +136,10 @@ class ClusterWalker(Walker):
         for share in shares:
             # Only a scan's rows depend on the blocks before, and only through their totals.
             start = blank if in_parallel and not chunked.has_scan else state
-            later, *arrays = sweep(share, start)
+            later, *arrays = chunk_run(share, start)
             given.append(arrays)
             if in_parallel and chunked.has_scan:
-                (later,) = sweep(share, blank, with_rows=False)
+                (later,) = chunk_run(share, blank, with_rows=False)
             if initial:
                 state = graph.task(tasks.combine, *head, state, later) if in_parallel else later
         finals = graph.items(state, len(initial))
@@ -209,15 +209,15 @@ class ClusterWalker(Walker):
     def _row_bytes(self, chunked: Chunked) -> int:
         return sum(device_bytes(a.scalar, self.shape(a.shape[1:])) for a in chunked.arrays)
 
-    def _makes_blocks(self, step: Step) -> bool:
+    def _makes_blocks(self, job: Job) -> bool:
         """Whether an operator that reads no blocks is still to be cut up."""
-        chunked = step.chunked
+        chunked = job.chunked
         if chunked is None or not chunked.arrays:
             return False
         sizes = [chunked.par.size, *(size for a in chunked.arrays for size in a.shape[1:])]
         return not any(is_lazy(self.value(size)) for size in sizes) and len(self._cuts(chunked)) > 1
 
-    def _excerpts(self, view: View, cuts: list[range]) -> list[list[Any]]:
+    def _excerpts(self, view: Rows, cuts: list[range]) -> list[list[Any]]:
         window, array = view.window, self.values[view.window.array]
         if isinstance(array, Pending):
             return [[array, 0]] * len(cuts)
@@ -229,10 +229,10 @@ class ClusterWalker(Walker):
         held = self._graph.cuts(array)
         return [[self._graph.rows(array, held, rows), rows.start] for rows in wanted]
 
-    def _element(self, array: Blocks, step: Step, indices: tuple[int, ...]) -> Any:
+    def _element(self, array: Blocks, job: Job, indices: tuple[int, ...]) -> Any:
         shape = list(map(int, self._force(array.sizes)))
         if not all(0 <= at < size for at, size in zip(indices, shape, strict=False)):
-            return np.zeros(shape[len(indices) :], step.statement.results[0].scalar.dtype)[()]
+            return np.zeros(shape[len(indices) :], job.statement.results[0].scalar.dtype)[()]
         row = self._graph.rows(array, self._graph.cuts(array), range(indices[0], indices[0] + 1))
         return self._graph.task(operator.getitem, row, (0, *indices[1:]))
 
@@ -250,10 +250,10 @@ class ClusterWalker(Walker):
         ]
         return Blocks(parts, lengths, list(map(np.int32, shape)))
 
-    def _one_task(self, step: Step) -> list[Pending]:
-        statement = step.statement
-        values = [self._whole(var, statement.site) for var in step.needed]
-        given = self._graph.task(tasks.statement, self._gated(self._program), step.number, values)
+    def _one_task(self, job: Job) -> list[Pending]:
+        statement = job.statement
+        values = [self._whole(var, statement.site) for var in job.needed]
+        given = self._graph.task(tasks.statement, self._gated(self._program), job.number, values)
         if statement.can_fail:
             self._checked = self._graph.task(len, given)
         return self._graph.items(given, len(statement.results))

@@ -14,9 +14,9 @@ from wyn.mir.nodes import Check, Index, Literal, Loop, Prim, Reshape
 from wyn.mir.values import Var
 from wyn.runtime.limits import device_bytes
 from wyn.runtime.unread import Unread
-from wyn.streaming.chunks import Excerpt, Sweep, progress
+from wyn.streaming.chunks import ChunkRun, Excerpt, progress
 from wyn.streaming.split.chunked import Chunked
-from wyn.streaming.split.entry import Step
+from wyn.streaming.split.entry import Job
 from wyn.streaming.storage import copied
 from wyn.streaming.streamer import Streamer
 from wyn.streaming.walker import Walker
@@ -58,34 +58,34 @@ class LocalWalker(Walker):
         size = device_bytes(array.scalar, self.values[array].shape)
         return size if size > self.limit else 0
 
-    def plain(self, step: Step) -> Sequence[Any]:
-        statement = step.statement
+    def plain(self, job: Job) -> Sequence[Any]:
+        statement = job.statement
         match statement.op:
             case Index(array, indices):
                 return [self._element(array, self.shape(indices))]
             case Reshape(array, shape):
                 return [self._reshaped(array, self.shape(shape))]
             case Prim() | Check() | Literal():
-                return self.streamer.run(step.piece, self.values, on_host_only=True)
+                return self.streamer.run(job.piece, self.values, on_host_only=True)
         for array in statement.free:
             if array.shape:
                 self.require_fit(array, statement.site)
-        return self.streamer.run(step.piece, self.values)
+        return self.streamer.run(job.piece, self.values)
 
-    def loop(self, step: Step, loop: Loop) -> Sequence[Any]:
+    def loop(self, job: Job, loop: Loop) -> Sequence[Any]:
         with suppress(TooLargeError):
-            return self.plain(step)
-        return super().loop(step, loop)
+            return self.plain(job)
+        return super().loop(job, loop)
 
-    def operator(self, step: Step, chunked: Chunked) -> Sequence[Any]:
+    def operator(self, job: Job, chunked: Chunked) -> Sequence[Any]:
         for array, site in chunked.whole.items():
             self.require_fit(array, site)
         excerpts = [Excerpt(self.values[view.window.array]) for view in chunked.views]
-        sweep = Sweep(self.streamer, chunked, self.values, excerpts)
+        chunk_run = ChunkRun(self.streamer, chunked, self.values, excerpts)
         (size,) = self.shape([chunked.par.size])
         initial = list(map(self.value, chunked.initial))
         with progress(chunked.par.label, size, wanted=self._shows_progress) as advance:
-            return in_result_order(chunked, *sweep.run(range(size), initial, advance=advance))
+            return in_result_order(chunked, *chunk_run.run(range(size), initial, advance=advance))
 
     def stacked(self, result: Var, rows: list[Any]) -> Any:
         rows = [row[:] if isinstance(row, Unread) else row for row in rows]

@@ -13,7 +13,7 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.unread import Unread
-from wyn.streaming.chunks import Excerpt, Sweep
+from wyn.streaming.chunks import ChunkRun, Excerpt
 from wyn.streaming.local import LocalWalker
 from wyn.streaming.split.chunked import Chunked
 from wyn.streaming.streamer import Streamer
@@ -38,12 +38,12 @@ def total(lengths: Sequence[Any]) -> np.int32:
 
 def statement(streamer: Streamer, number: int, values: Sequence[Any]) -> list[Any]:
     """A whole statement, given the values that it needs."""
-    step, walker = streamer.split.numbered[number], LocalWalker(streamer, shows_progress=False)
-    walker.values.update(zip(step.needed, values, strict=True))
-    return list(walker.statement(step))
+    job, walker = streamer.split.numbered[number], LocalWalker(streamer, shows_progress=False)
+    walker.values.update(zip(job.needed, values, strict=True))
+    return list(walker.statement(job))
 
 
-def sweep(
+def chunk_run(
     streamer: Streamer,
     number: int,
     shared: Sequence[Any],
@@ -56,7 +56,7 @@ def sweep(
     chunked = _chunked(streamer, number)
     values = dict(zip(chunked.shared, shared, strict=True))
     offset, count = map(int, span)
-    runner = Sweep(streamer, chunked, values, [Excerpt(rows, int(at)) for rows, at in excerpts])
+    runner = ChunkRun(streamer, chunked, values, [Excerpt(rows, int(at)) for rows, at in excerpts])
     state, arrays = runner.run(range(offset, offset + count), state, with_rows=with_rows)
     return [state, *arrays]
 

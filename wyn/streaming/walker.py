@@ -1,4 +1,4 @@
-"""Steps through an entry on the host, leaving it to a subclass to run each step."""
+"""Walks an entry on the host, leaving it to a subclass to run each job."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from wyn.mir.nodes import Block, Function, If, Loop, Par
 from wyn.mir.values import Atom, Const, Var
 from wyn.runtime.limits import device_bytes, too_large
 from wyn.streaming.split.chunked import Chunked
-from wyn.streaming.split.entry import Step, is_stepped
+from wyn.streaming.split.entry import Job, is_stepped
 from wyn.streaming.split.obstacles import needs_whole
 from wyn.streaming.streamer import Streamer
 
@@ -52,11 +52,11 @@ class Walker(ABC):
         """0 for an array that may as well be taken whole, and otherwise its size."""
 
     @abstractmethod
-    def plain(self, step: Step) -> Sequence[Any]:
+    def plain(self, job: Job) -> Sequence[Any]:
         """Run a statement in one go."""
 
     @abstractmethod
-    def operator(self, step: Step, chunked: Chunked) -> Sequence[Any]:
+    def operator(self, job: Job, chunked: Chunked) -> Sequence[Any]:
         """Run an operator a chunk at a time."""
 
     @abstractmethod
@@ -92,34 +92,34 @@ class Walker(ABC):
         last_user = {var: s for s in block.statements for var in (*s.results, *s.free)}
         own = {var for s in block.statements for var in s.results if var.shape} - {*block.results}
         for statement in block.statements:
-            results = self.statement(self.split.steps[statement])
+            results = self.statement(self.split.jobs[statement])
             self.bind(statement.results, results, statement.sizes)
             for var in own.intersection((*statement.results, *statement.free)):
                 if last_user[var] is statement:
                     del self.values[var]
         return list(map(self.value, block.results))
 
-    def statement(self, step: Step) -> Sequence[Any]:
-        match step.statement.op:
+    def statement(self, job: Job) -> Sequence[Any]:
+        match job.statement.op:
             case If(condition, then, otherwise):
                 return self._block(then if self.known(self.value(condition)) else otherwise)
             case Loop() as loop if is_stepped(loop):
-                return self.loop(step, loop)
-        if step.chunked is None:
-            return self.plain(step)
-        if step.interchanged is not None and self._gains_by_interchange(step, step.chunked):
-            inputs = list(map(self.value, step.interchanged.inputs))
-            return self.call(step.interchanged.function, inputs)
-        return self.operator(step, step.chunked)
+                return self.loop(job, loop)
+        if job.chunked is None:
+            return self.plain(job)
+        if job.interchanged is not None and self._gains_by_interchange(job, job.chunked):
+            inputs = list(map(self.value, job.interchanged.inputs))
+            return self.call(job.interchanged.function, inputs)
+        return self.operator(job, job.chunked)
 
-    def _gains_by_interchange(self, step: Step, chunked: Chunked) -> bool:
-        freed = [a for a in chunked.whole if needs_whole(self.split, step.statement, a) is None]
+    def _gains_by_interchange(self, job: Job, chunked: Chunked) -> bool:
+        freed = [a for a in chunked.whole if needs_whole(self.split, job.statement, a) is None]
         viewed = [view.window.array for view in chunked.views]
         return max(map(self.bulk, freed), default=0) > max(map(self.bulk, viewed), default=0)
 
-    def loop(self, step: Step, loop: Loop) -> Sequence[Any]:
+    def loop(self, job: Job, loop: Loop) -> Sequence[Any]:
         """Run a loop's iterations one by one."""
-        statement = step.statement
+        statement = job.statement
         results = statement.results[len(loop.inits) :]
         for array in statement.free:
             if array.shape and (site := needs_whole(self.split, statement, array)):

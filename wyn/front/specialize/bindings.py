@@ -55,7 +55,7 @@ class Binder:
 
     def _set(self, local: core.Local, value: Value) -> None:
         self.frame.values[local] = value
-        if not self.frame.origin.label and "#" not in local.name:
+        if not self.frame.instance.label and "#" not in local.name:
             for leaf, name in v.named_leaves(value, local.name):
                 if isinstance(leaf, Var) and leaf.name in ("", "i"):
                     leaf.name = name
@@ -118,8 +118,8 @@ class Binder:
         return with_size(b, value, axis, b.size(wanted))
 
     def _message(self, size: t.Size, name: str, axis: int) -> str:
-        if self.frame.origin.label:
-            return f"`{self.frame.origin.label}` needs equal sizes, but got {{}} and {{}}"
+        if self.frame.instance.label:
+            return f"`{self.frame.instance.label}` needs equal sizes, but got {{}} and {{}}"
         subject = f"axis {axis} of {name}" if axis else name
         expected = f"`{size.name}` is {{}}" if size.name else "its type says {}"
         return f"{subject} has the size {{}}, but {expected}"

@@ -11,16 +11,16 @@ from wyn.front.specialize import packing
 from wyn.front.specialize import values as v
 from wyn.front.specialize.evaluator import Evaluator
 from wyn.front.specialize.frames import Frame
-from wyn.front.specialize.values import Group, Origin, Value
+from wyn.front.specialize.values import Group, Instance, Value
 from wyn.front.types import core
 from wyn.front.types import model as t
-from wyn.front.types.boundary import Entry
+from wyn.front.types.boundary import CheckedEntry
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Function
 from wyn.mir.values import Atom, Var, i32
 
 
-def lower_entry(entry: Entry, constants: Mapping[str, int]) -> Function:
+def lower_entry(entry: CheckedEntry, constants: Mapping[str, int]) -> Function:
     definition, signature = entry.definition, entry.signature
     assert isinstance(definition.body, core.Lambda)
     site = Site(definition.span, definition.name)
@@ -44,7 +44,7 @@ def lower_entry(entry: Entry, constants: Mapping[str, int]) -> Function:
         b.site = Site(pattern.span, definition.name)
         arguments.append(_taken(b, type_, supply, name))
     b.site = site
-    result = Evaluator(b).run(definition.body, arguments, Frame(Origin(definition.name, {})))
+    result = Evaluator(b).run(definition.body, arguments, Frame(Instance(definition.name, {})))
     b.site = Site(core.tail_span(definition.body.body), definition.name)
     results = _given(b, result)
     b.site = site

@@ -14,7 +14,7 @@ from wyn.front.specialize import values as v
 from wyn.front.specialize.bindings import Binder
 from wyn.front.specialize.expressions import RULES
 from wyn.front.specialize.frames import NO_HINTS, Frame, Intrinsics, Use
-from wyn.front.specialize.values import Closure, Global, Group, Origin, Value
+from wyn.front.specialize.values import Closure, Global, Group, Instance, Value
 from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.front.types.solver import operation_of
@@ -52,7 +52,7 @@ class Evaluator:
     def _reference(self, node: core.Reference, frame: Frame) -> Value:
         definition = node.definition
         types = tuple([frame.concrete(each) for each in node.type_arguments])
-        used = Global(definition, types, frame.origin.label)
+        used = Global(definition, types, frame.instance.label)
         if definition.is_function:
             return used
         self.b.site = frame.site(node.span)
@@ -63,7 +63,7 @@ class Evaluator:
         site = self.b.site
         if isinstance(function, Closure):
             frame = Frame(
-                function.origin, dict(zip(function.code.captured, function.items, strict=True))
+                function.instance, dict(zip(function.code.captured, function.items, strict=True))
             )
             result = self.run(function.code, arguments, frame)
         else:
@@ -197,4 +197,4 @@ def _frame(used: Global, caller: Site | None = None) -> Frame:
     types = dict(zip(definition.type_parameters, used.types, strict=False))
     is_prelude = caller is not None and definition.is_function
     label = used.label or definition.name if is_prelude else ""
-    return Frame(Origin(definition.name, types, caller, label))
+    return Frame(Instance(definition.name, types, caller, label))

@@ -113,12 +113,12 @@ def _annotated(m: Machine, node: core.Annotated, frame: Frame) -> Value:
 def _require(m: Machine, node: core.Require, frame: Frame) -> Value:
     condition, *shown = map(v.atom, _all(m, (node.condition, *node.arguments), frame))
     m.b.site = frame.site(node.span)
-    m.b.check(condition, node.message.replace("{name}", f"`{frame.origin.label}`"), *shown)
+    m.b.check(condition, node.message.replace("{name}", f"`{frame.instance.label}`"), *shown)
     return v.UNIT
 
 
 def _lambda(_: Machine, node: core.Lambda, frame: Frame) -> Value:
-    return Closure(node, tuple([frame.values[local] for local in node.captured]), frame.origin)
+    return Closure(node, tuple([frame.values[local] for local in node.captured]), frame.instance)
 
 
 def _hints(written: dict[str, int], frame: Frame) -> Hints:

@@ -8,7 +8,7 @@ from typing import Protocol, TypeAlias
 
 from wyn.base.scalars import Scalar
 from wyn.base.source import Site, Span
-from wyn.front.specialize.values import Origin, Value
+from wyn.front.specialize.values import Instance, Value
 from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.mir.builder import Builder
@@ -21,12 +21,12 @@ NO_HINTS = Hints()
 class Frame:
     """One run of a definition or lambda."""
 
-    origin: Origin
+    instance: Instance
     values: dict[core.Local, Value] = field(default_factory=dict)
     hints: Hints = NO_HINTS  # written before the call of a prelude function, for its loop
 
     def site(self, span: Span) -> Site:
-        return Site(span, self.origin.function, self.origin.caller)
+        return Site(span, self.instance.function, self.instance.caller)
 
     def concrete(self, type_: t.Type) -> t.Type:
         """A type with no parameters and no sizes. One that nothing fixed can be anything."""
@@ -35,7 +35,7 @@ class Frame:
 
     def _concrete_part(self, part: t.Type) -> t.Type:
         if isinstance(part, t.Param):
-            return self.origin.types.get(part, t.UNIT)
+            return self.instance.types.get(part, t.UNIT)
         if isinstance(part, t.Unknown):
             return t.ANY_SIZE if part.is_size else t.UNIT
         return t.ANY_SIZE if isinstance(part, t.Size) else part

@@ -29,7 +29,7 @@ class Group:
 
 
 @dataclass(slots=True)
-class Origin:
+class Instance:
     """The use of a definition that some code belongs to."""
 
     function: str
@@ -42,7 +42,7 @@ class Origin:
 class Closure:
     code: core.Lambda
     items: tuple[Value, ...]  # the values of `code.captured`
-    origin: Origin
+    instance: Instance
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +100,7 @@ def map_leaves(value: Value, change: Callable[[Atom], Value]) -> Value:
     items = tuple([map_leaves(item, change) for item in value.items])
     if isinstance(value, Group):
         return Group(value.kind, items, value.labels)
-    return Closure(value.code, items, value.origin)
+    return Closure(value.code, items, value.instance)
 
 
 def rebuilt(like: Value, atoms: Iterable[Atom]) -> Value:
@@ -114,8 +114,8 @@ def detached(value: Value) -> Value:
     if isinstance(value, Group):
         return value.with_items(map(detached, value.items))
     if isinstance(value, Closure):
-        origin = replace(value.origin, caller=None)
-        return Closure(value.code, tuple(map(detached, value.items)), origin)
+        instance = replace(value.instance, caller=None)
+        return Closure(value.code, tuple(map(detached, value.items)), instance)
     return value
 
 
@@ -128,7 +128,7 @@ def structure(value: Value) -> Hashable:
     items = tuple([structure(item) for item in value.items])
     if isinstance(value, Group):
         return value.kind.__name__, value.labels, items
-    return value.code, tuple(value.origin.types.values()), items
+    return value.code, tuple(value.instance.types.values()), items
 
 
 def named_leaves(value: Value, name: str) -> Iterator[tuple[Atom, str]]:

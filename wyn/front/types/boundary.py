@@ -20,7 +20,7 @@ from wyn.front.types.display import show
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CheckedEntry:
     """`hints` has the likely value, or None, of each of the signature's sizes and then leaves."""
 
     definition: core.Definition
@@ -42,7 +42,7 @@ def check_entry_form(node: ast.Definition) -> None:
         raise CompileError(f"the entry `{node.name}` needs a result type", node.span)
 
 
-def entry_of(node: ast.Definition, definition: core.Definition) -> Entry:
+def entry_of(node: ast.Definition, definition: core.Definition) -> CheckedEntry:
     function, names = definition.body, (f"?{number}" for number in count())
     assert isinstance(function, core.Lambda) and function.result_annotation and node.result
     parameters = []
@@ -52,7 +52,7 @@ def entry_of(node: ast.Definition, definition: core.Definition) -> Entry:
         parameters.append((pattern.pattern.local.name, type_))
     result = _external(function.result_annotation, names, node.result.span)
     signature = s.Signature(tuple(parameters), result)
-    return Entry(definition, signature, _hints(node, signature))
+    return CheckedEntry(definition, signature, _hints(node, signature))
 
 
 def _hints(node: ast.Definition, signature: s.Signature) -> tuple[int | None, ...]:

@@ -32,9 +32,11 @@ class Checker:
     imported: dict[Path, Module | None] = field(default_factory=dict)  # None while being checked
     _applications: int = 0
 
-    def file(self, source: Source, directory: Path) -> tuple[Module, dict[str, boundary.Entry]]:
+    def file(
+        self, source: Source, directory: Path
+    ) -> tuple[Module, dict[str, boundary.CheckedEntry]]:
         self.directories[source] = directory
-        entries: dict[str, boundary.Entry] = {}
+        entries: dict[str, boundary.CheckedEntry] = {}
         return self._structure(parse_program(source), self.library, entries), entries
 
     def raise_errors(self) -> None:
@@ -49,7 +51,7 @@ class Checker:
         self,
         declarations: Sequence[ast.Declaration],
         outer: Module,
-        entries: dict[str, boundary.Entry] | None = None,
+        entries: dict[str, boundary.CheckedEntry] | None = None,
     ) -> Module:
         scope, module = Module(parent=outer), Module()
         for node in declarations:
@@ -119,7 +121,7 @@ class Checker:
         return definition
 
     def _entry(
-        self, node: ast.Definition, scope: Module, entries: dict[str, boundary.Entry]
+        self, node: ast.Definition, scope: Module, entries: dict[str, boundary.CheckedEntry]
     ) -> None:
         try:
             boundary.check_entry_form(node)

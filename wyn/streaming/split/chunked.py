@@ -32,7 +32,7 @@ from wyn.streaming.split.windows import Window, access_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class View:
+class Rows:
     """How a chunk is given a window: as the array `rows`, which starts at `first_row`."""
 
     window: Window
@@ -115,10 +115,10 @@ class Chunked:
         needed = [*self.state, *self.later_state, *self._for_operators()]
         return cut("combine", self.statement.site, needed, body)
 
-    def _view(self, window: Window) -> View:
+    def _view(self, window: Window) -> Rows:
         array = window.array
         rows = Var(array.scalar, (fresh_size(), *array.shape[1:]), array.name)
-        return View(window, rows, self.offset if window.is_own else Var(I32, name="first_row"))
+        return Rows(window, rows, self.offset if window.is_own else Var(I32, name="first_row"))
 
     def _for_operators(self) -> list[Var]:
         operators = list(filter(None, map(operator_of, self.par.outputs)))

@@ -16,7 +16,7 @@ from wyn.streaming.split.pieces import Piece
 _MOST_INTERCHANGES = 32
 
 
-class Step:
+class Job:
     """A statement that is inside no operator. `number` is the same in every process."""
 
     def __init__(self, statement: Statement, number: int) -> None:
@@ -33,25 +33,25 @@ class Step:
 
 
 class Split:
-    """The steps of a fused entry."""
+    """The jobs of a fused entry."""
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.steps: dict[Statement, Step] = {}
+        self.jobs: dict[Statement, Job] = {}
         self._add(function.body, 0)
-        self.numbered = list(self.steps.values())
+        self.numbered = list(self.jobs.values())
 
     def _add(self, block: Block, interchanges: int) -> None:
         for statement in block.statements:
-            step = self.steps[statement] = Step(statement, len(self.steps))
-            if step.chunked is None:
+            job = self.jobs[statement] = Job(statement, len(self.jobs))
+            if job.chunked is None:
                 for inner in statement.op.blocks():
                     self._add(inner, interchanges)
             elif interchanges < _MOST_INTERCHANGES:
-                whole = set(step.chunked.whole)
-                step.interchanged = interchanged(statement, step.chunked.par, whole)
-                if step.interchanged is not None:
-                    self._add(step.interchanged.function.body, interchanges + 1)
+                whole = set(job.chunked.whole)
+                job.interchanged = interchanged(statement, job.chunked.par, whole)
+                if job.interchanged is not None:
+                    self._add(job.interchanged.function.body, interchanges + 1)
 
 
 @on_deep_stack

@@ -11,7 +11,7 @@ from wyn.errors import Location
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Reshape, Statement
 from wyn.mir.sizes import dependents
 from wyn.mir.values import Atom, Var
-from wyn.streaming.split.entry import Split, Step, is_stepped
+from wyn.streaming.split.entry import Job, Split, is_stepped
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class _Search:
     def statement(self, statement: Statement) -> Iterator[Site]:
         match statement.op:
             case Par():
-                yield from self._operator(self._split.steps[statement])
+                yield from self._operator(self._split.jobs[statement])
             case Reshape():
                 self._large.update(statement.results)
             case Index():
@@ -73,8 +73,8 @@ class _Search:
             case _:
                 yield statement.site
 
-    def _operator(self, step: Step) -> Iterator[Site]:
-        chunked, other = step.chunked, step.interchanged
+    def _operator(self, job: Job) -> Iterator[Site]:
+        chunked, other = job.chunked, job.interchanged
         assert chunked is not None
         sites = [site for array, site in chunked.whole.items() if array in self._large]
         if sites and other is not None:
@@ -92,7 +92,7 @@ class _Search:
         self._large.update([new for old, new in pairs if old in self._large])
 
     def _reads_in_turn(self, loop: Loop) -> Iterator[Site]:
-        """The reads by which a loop walks along an array, each of which would be a host step."""
+        """The reads by which a loop walks along an array, each of which the host would run."""
         statements = list(_outside_operators(loop.body))
         varying = dependents(statements, set(loop.body.params))
         for statement in statements:

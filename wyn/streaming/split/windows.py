@@ -43,14 +43,14 @@ class Window:
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class RowAccess:
     """Each array that an operator takes is in `windows` or in `whole`, with the place to blame."""
 
     windows: list[Window]
     whole: dict[Var, Site]
 
 
-def access_of(statement: Statement, par: Par) -> Access:
+def access_of(statement: Statement, par: Par) -> RowAccess:
     outside = frozenset(statement.free)
     tracer = Tracer(par.index, outside)
     windows: dict[tuple[Var, Atom], Window] = {}
@@ -68,7 +68,7 @@ def access_of(statement: Statement, par: Par) -> Access:
         window = windows.setdefault((array, _unshifted(row)), Window(array, par.index, user.site))
         window.reads[user] = row
         window.roots |= roots - {par.index}
-    return Access([window for window in windows.values() if window.array not in whole], whole)
+    return RowAccess([window for window in windows.values() if window.array not in whole], whole)
 
 
 def _arrays(atoms: tuple[Atom, ...]) -> list[Var]:

@@ -21,7 +21,7 @@ from wyn.targets.wgsl import scalars
 from wyn.targets.wgsl.memory import COMPONENTS, Array, Words
 
 if TYPE_CHECKING:
-    from wyn.targets.wgsl.module import Module
+    from wyn.targets.wgsl.module import Shader
 
 INDENT = "\t"
 _LONGEST_INLINED = 80
@@ -41,7 +41,7 @@ class BodyWriter:
 
     def __init__(
         self,
-        module: Module,
+        module: Shader,
         names: Names,
         arrays: Mapping[Memory, Array],
         inputs: Mapping[Var, str],

@@ -39,13 +39,13 @@ def print_shader(
     kernels: Mapping[str, Kernel], links: Links, *, pairs_words: bool
 ) -> tuple[str, list[str]]:
     """The shader, and the optional features that it needs."""
-    module = Module(links, Names([*links.words, *kernels]), pairs_words=pairs_words)
+    module = Shader(links, Names([*links.words, *kernels]), pairs_words=pairs_words)
     for name, kernel in kernels.items():
         module.add_kernel(name, kernel)
     return module.text(), sorted(module.support.features)
 
 
-class Module:
+class Shader:
     def __init__(self, links: Links, names: Names, *, pairs_words: bool) -> None:
         self._linked, self.names, self._pairs_words = links.texts, names, pairs_words
         self.support = Support()
