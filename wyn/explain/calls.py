@@ -17,10 +17,9 @@ from wyn.errors import Location, blaming
 from wyn.explain.operators import operator_fates
 from wyn.front.program import CheckedProgram
 from wyn.mir.analysis import cost
-from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Call, Function, If, Loop, Statement
 from wyn.mir.queries import calls_procedure
-from wyn.mir.values import Atom, Var
+from wyn.mir.values import Atom
 from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Launch
 from wyn.schedule.shapes import TOO_FEW
@@ -138,22 +137,6 @@ class _Counter:
                 yield from self._called[key].items()
 
     def _count(self, size: Atom) -> int:
-        if (bound := self._bound(size)) is None:
-            self._guesses += 1
-        return max(self._largest if bound is None else bound, 0)
-
-    def _bound(self, atom: Atom, depth: int = 8) -> int | None:
-        """Its value or, if that differs between workers or steps, about the most that it is."""
-        if (value := self._forecast.value(atom)) is not None or not depth:
-            return value
-        if isinstance(atom, Var) and atom.below is not None:
-            return self._bound(atom.below, depth - 1)
-        prim = prim_of(atom)
-        if prim is None or prim.name not in ("min", "max", "select", "add", "sub"):
-            return None
-        first, second = (self._bound(arg, depth - 1) for arg in prim.args[-2:])
-        if prim.name == "sub":
-            return first
-        if first is None or second is None:
-            return first or second if prim.name == "min" else None
-        return {"min": min(first, second), "add": first + second}.get(prim.name, max(first, second))
+        known = cost.roughly(size, lambda atom: self._forecast.value(atom) is not None)
+        self._guesses += known is None
+        return max((self._forecast.value(known) or 0) if known else self._largest, 0)

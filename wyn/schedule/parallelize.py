@@ -123,7 +123,8 @@ class _Scheduler(Rewriter):
         inner.update(block.params, block.sizes)
 
         def known(size: Atom) -> Atom | None:
-            return None if size in inner or nest.is_local(size) else self.atom(size)
+            outer = cost.roughly(size, lambda atom: not (atom in inner or nest.is_local(atom)))
+            return outer and self.b.size(self.atom(outer))
 
         return cost.work(self.b, block.statements, known)
 

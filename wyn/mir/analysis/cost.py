@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from wyn.mir.builder import Builder
+from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Call, Check, If, Index, Loop, Op, Par, Prim, Reshape, Statement
 from wyn.mir.queries import SMALL_ARRAY, calls_procedure
 from wyn.mir.sizes import is_index_arithmetic
-from wyn.mir.values import ZERO, Atom, Const, i32
+from wyn.mir.values import ZERO, Atom, Const, Var, i32
 
 LOAD = 2.0
 INDEXING = 0.125
@@ -75,6 +76,26 @@ def static_work(statement: Statement) -> float:
         return inner
     size = statement.op.size
     return size.value * max(inner, 1) if isinstance(size, Const) and inner < inf else inf
+
+
+def roughly(size: Atom, is_known: Callable[[Atom], bool], depth: int = 8) -> Atom | None:
+    """A known size that `size` is at most about as large as: `n`, for `n - i` or for `i + 1`."""
+    if is_known(size):
+        return size
+    if not (isinstance(size, Var) and depth):
+        return None
+    prim = prim_of(size)
+    candidates: Sequence[Atom | None] = [size.below]
+    match prim and (prim.name, prim.args):
+        case ("sub" | "div" | "shr", (a, b)) if b.is_natural:
+            candidates = [a]
+        case ("add" | "max", (a, Const(value=small))) if small <= SMALL_ARRAY:
+            candidates = [a]
+        case ("select", (_, a, Const(value=0))):
+            candidates = [a]
+        case ("min", both):
+            candidates = both[::-1]
+    return next(filter(None, (c and roughly(c, is_known, depth - 1) for c in candidates)), None)
 
 
 def work(
