@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import wyn
 from wyn.errors import LoopCutError
-from wyn.runtime.executor import Executable
+from wyn.runtime.gpu.executor import Executable
 
 
 def integers(rng, *shape):

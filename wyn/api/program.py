@@ -81,7 +81,7 @@ class Entry:
         """Run once, and give the time that each kernel took, in order of first use."""
         if self._runner.chosen_backend == "interp":
             raise ArgumentError("the interpreter has no kernels to time; use the gpu back end")
-        from wyn.runtime.profiling import profile
+        from wyn.runtime.gpu.profiling import profile
 
         arguments = bind(self.signature, args, kwargs)
         return profile(self._runner.executable(arguments), arguments)

@@ -19,7 +19,7 @@ from wyn.runtime.values import Arguments, on_host
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.executor import Executable
+    from wyn.runtime.gpu.executor import Executable
 
 Backend: TypeAlias = Literal["gpu", "interp"]
 
@@ -84,7 +84,7 @@ class Runner:
         for admits, executable in loaded:
             if admits(*inputs):
                 return executable
-        from wyn.runtime.executor import Executable
+        from wyn.runtime.gpu.executor import Executable
 
         compiled = self.unit.for_call(self.name, self._compiled_target(), inputs)
         executable = Executable(session, compiled, self.name, self.chosen_target)

@@ -16,7 +16,7 @@ from wyn.runtime.conversion import HostArray, convert, describe
 from wyn.runtime.variant import Variant
 
 if TYPE_CHECKING:
-    from wyn.runtime.session import Session, Stored
+    from wyn.runtime.gpu.session import Session, Stored
 
 _SCALARS = {scalar.dtype: scalar for scalar in Scalar}
 

@@ -16,7 +16,7 @@ from wyn.errors import DeviceError, Note
 from wyn.target import Family, Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.session import Session
+    from wyn.runtime.gpu.session import Session
 
 # wgpu grants the adapter's own limits unless it is asked for these, WebGPU's defaults.
 PORTABLE_LIMITS = {
@@ -77,6 +77,11 @@ def available() -> bool:
     return bool(settings.adapter() or _adapters())
 
 
+def has_hardware() -> bool:
+    """Whether there is a GPU that is no software adapter."""
+    return not all(map(_is_software, _adapters()))
+
+
 @functools.cache
 def announce_fallback() -> None:
     print(f"wyn: no GPU adapter, so using the slow interpreter; {_ADVICE}", file=sys.stderr)
@@ -129,7 +134,7 @@ def refuse_after_fork() -> None:
 
 
 def _open(adapter: Any, portable: bool) -> Session:
-    from wyn.runtime.session import DRIVER_ERRORS, Session
+    from wyn.runtime.gpu.session import DRIVER_ERRORS, Session
 
     # A discrete GPU would run slowly from memory that the host can map.
     shared = {"mappable-primary-buffers"} if _is_software(adapter) else set()

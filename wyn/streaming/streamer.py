@@ -23,7 +23,7 @@ from wyn.streaming.split.pieces import Piece
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.executor import Executable
+    from wyn.runtime.gpu.executor import Executable
 
 _MOST_REMEMBERED = 32
 _lock = threading.RLock()
@@ -77,7 +77,7 @@ class Streamer:
         return self._executable(piece).call(arguments)
 
     def _executable(self, piece: Piece) -> Executable:
-        from wyn.runtime.executor import Executable
+        from wyn.runtime.gpu.executor import Executable
 
         session, target = device.session(), self.runner.target
         with _lock:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from wyn.base.scalars import Scalar
-from wyn.runtime.commands import Commands
 from wyn.runtime.conversion import HostArray
+from wyn.runtime.gpu.commands import Commands
 from wyn.runtime.pool import PooledBuffer
 
 _QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.

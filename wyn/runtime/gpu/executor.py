@@ -15,11 +15,12 @@ from wyn.base.signature import leaves
 from wyn.errors import CompileError, DeviceError, Location, Note
 from wyn.plan.nodes import Alloc, Compiled, Dispatch, EntryPlan, KernelInfo
 from wyn.runtime.arrays import DeviceArray
-from wyn.runtime.commands import BindingLayout
-from wyn.runtime.faults import RECORD_BYTES, Outcome, check_error, decode, unpack
+from wyn.runtime.faults import RECORD_BYTES, check_error, decode, unpack
+from wyn.runtime.gpu.commands import BindingLayout
+from wyn.runtime.gpu.fault_log import Outcome
+from wyn.runtime.gpu.session import DRIVER_ERRORS, Contents, Session, Stored
 from wyn.runtime.limits import device_bytes, too_large
 from wyn.runtime.pool import Lease, PooledBuffer
-from wyn.runtime.session import DRIVER_ERRORS, Contents, Session, Stored
 from wyn.runtime.translate import translate, uniform_layout
 from wyn.runtime.values import Arguments
 from wyn.target import Target

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import FrameType
 from typing import Any
 
-from wyn.runtime.native import resolves_within
+from wyn.runtime.gpu.native import resolves_within
 
 _REACTION_SECONDS = 0.05
 

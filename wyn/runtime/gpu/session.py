@@ -13,13 +13,13 @@ import wgpu
 
 from wyn.base.scalars import Scalar
 from wyn.errors import DeviceError, Error, Note
-from wyn.runtime.commands import STORAGE_USAGE, Commands
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.device import refuse_after_fork
-from wyn.runtime.faults import FETCH_BYTES, FaultLog, Outcome
-from wyn.runtime.interrupts import Interrupts
+from wyn.runtime.gpu.commands import STORAGE_USAGE, Commands
+from wyn.runtime.gpu.fault_log import FETCH_BYTES, FaultLog, Outcome
+from wyn.runtime.gpu.interrupts import Interrupts
+from wyn.runtime.gpu.transfers import Transfers, decode_array
 from wyn.runtime.pool import Lease, MemoryStatistics, Pool, PooledBuffer
-from wyn.runtime.transfers import Transfers, decode_array
 from wyn.target import Target
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from wyn.runtime.interrupts import Interrupts
-from wyn.runtime.native import finishes_soon
+from wyn.runtime.gpu.interrupts import Interrupts
+from wyn.runtime.gpu.native import finishes_soon
 from wyn.runtime.pool import PooledBuffer
 
 STORAGE_USAGE = "STORAGE|COPY_SRC|COPY_DST"

@@ -1,0 +1,1 @@
+"""Runs plans with wgpu. Start at `executor`."""
