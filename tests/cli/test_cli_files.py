@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wyn.cli.data.numpy_files import read_numpy
+from wyn.data.array_files import load_arrays
 
 GREY = np.array([[0, 51], [102, 255]], np.uint8)
 
@@ -22,7 +22,7 @@ def test_npy_in_any_layout(echo, dtype, order):
 
 def test_a_large_npy_is_mapped_and_may_be_its_own_output(echo):
     np.save("big.npy", np.arange(1 << 19, dtype=np.int32))
-    assert isinstance(read_numpy(Path("big.npy"), [""])[0], np.memmap)
+    assert isinstance(load_arrays(Path("big.npy"))[""], np.memmap)
     echo("[]i32", "big.npy", "-o", "big.npy")
     assert np.array_equal(np.load("big.npy"), np.arange(1 << 19))
 
@@ -42,7 +42,7 @@ def test_a_file_cut_short_anywhere_is_refused(refusal, name, save):
         assert name in refusal("[]i32", name)
 
 
-@pytest.mark.parametrize("suffix", [".npy", ".npz", ".json", ".txt"])
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".safetensors", ".json", ".txt"])
 @pytest.mark.parametrize(
     "type_, value",
     [

@@ -14,8 +14,8 @@ from fuzzing.judge import Fault, fault_of
 from wyn.base.scalars import BOOL, F32, I32, I64, U8
 from wyn.base.signature import Array, Record, Sum, Tuple, Type, Vector
 from wyn.base.source import Source
-from wyn.cli.data.fitting import fit
-from wyn.cli.data.literals import parse_value
+from wyn.data.fitting import fit
+from wyn.data.literals import parse_value
 from wyn.driver import pipeline
 
 _VALUES: list[tuple[str, Type]] = [

@@ -12,12 +12,12 @@ from typing import Any
 from wyn.api.program import Entry, load, load_compiled
 from wyn.base.signature import Signature, Type, format_signature, format_type
 from wyn.base.source import Source
-from wyn.cli.data.columns import Leaves, to_argument, with_counted_units
-from wyn.cli.data.files import INPUT_SUFFIXES, read_file
-from wyn.cli.data.fitting import fit
-from wyn.cli.data.literals import parse_value
-from wyn.cli.data.text import decode
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
+from wyn.data.columns import Leaves, to_argument, with_counted_units
+from wyn.data.files import INPUT_SUFFIXES, read_file
+from wyn.data.fitting import fit
+from wyn.data.literals import parse_value
+from wyn.data.text import decode
 from wyn.driver.runner import Backend
 from wyn.errors import ArgumentError, Note
 
@@ -47,8 +47,9 @@ def add_argument_options(parser: ArgumentParser) -> None:
 def load_entry(options: Namespace, backend: Backend | None) -> Entry:
     if options.file.suffix.lower() != ".json":
         program = load(options.file, backend, options.link)
-    elif backend == "interp" or options.link:
-        raise wrong_call("--backend interp and --link need the source, not a compiled program")
+    elif backend not in (None, "gpu") or options.link:
+        option = "--link" if options.link else f"--backend {backend}"
+        raise wrong_call(f"{option} needs the source, not a compiled program")
     else:
         program = load_compiled(options.file)
     return program[choose_entry(options.file, program, options.entry)]

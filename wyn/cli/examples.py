@@ -18,11 +18,11 @@ import numpy as np
 from wyn.api.program import Program
 from wyn.base.signature import Type
 from wyn.base.source import Source
-from wyn.cli.data.columns import Leaves, from_result, to_argument
-from wyn.cli.data.fitting import fit
-from wyn.cli.data.literals import Parser
-from wyn.cli.data.printing import format_value
-from wyn.cli.data.text import locate
+from wyn.data.columns import Leaves, from_result, to_argument
+from wyn.data.fitting import fit
+from wyn.data.literals import Parser
+from wyn.data.printing import format_value
+from wyn.data.text import locate
 from wyn.errors import Error, Location, Note, RunError
 
 DEFAULT_TOLERANCE = 1e-5

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from wyn.cli.output import write_files
+from wyn.data.output import write_files
 from wyn.driver import pipeline
 from wyn.errors import CompileError, Error
 from wyn.front.program import CheckedProgram, read_source

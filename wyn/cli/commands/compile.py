@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
-from wyn.cli.output import write_files
 from wyn.cli.sources import load_checked, read_links
+from wyn.data.output import write_files
 from wyn.driver import pipeline
 from wyn.errors import CompileError
 from wyn.front.program import format_ast, read_source

@@ -5,15 +5,16 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, cast, get_args
 
 from wyn.api.program import Entry
 from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
-from wyn.cli.data.columns import Leaves, from_result
-from wyn.cli.data.files import OUTPUT_SUFFIXES, writer_for
-from wyn.cli.data.printing import Notation, format_value
 from wyn.cli.options import wrong_call
-from wyn.cli.output import replacing
+from wyn.data.columns import Leaves, from_result
+from wyn.data.files import OUTPUT_SUFFIXES, writer_for
+from wyn.data.output import replacing
+from wyn.data.printing import Notation, format_value
+from wyn.driver.runner import Backend
 from wyn.streaming.storage import ReleasingFile
 
 
@@ -28,7 +29,7 @@ def add_options(parser: ArgumentParser) -> None:
         help=f"write a file: {' '.join(OUTPUT_SUFFIXES)}",
     )
     parser.add_argument(
-        "--backend", choices=["gpu", "interp"], help="default: gpu, if there is an adapter"
+        "--backend", choices=get_args(Backend), help="default: the fastest that is present"
     )
 
 

@@ -30,6 +30,12 @@ def read_png(path: Path, leaf: Leaf) -> NDArray[Any]:
     return _convert(path, samples if len(leaf.shape) == 3 else samples[..., 0], leaf.scalar)
 
 
+def load_picture(path: Path) -> NDArray[Any]:
+    """The samples as stored, with no axis for a single channel."""
+    samples = _samples(path)
+    return samples[..., 0] if samples.shape[2] == 1 else samples
+
+
 def _samples(path: Path) -> NDArray[Any]:
     """`[height][width][channels]` of `uint8` or `uint16`."""
     data = path.read_bytes()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wyn.base.scalars import BOOL, Scalar
-from wyn.cli.data.fitting import Place, fit_scalars
+from wyn.data.fitting import Place, fit_scalars
 from wyn.errors import ArgumentError
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}

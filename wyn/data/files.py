@@ -7,62 +7,69 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, TypeAlias, TypeVar
 
-from wyn.base.signature import Array, Leaf, Type, leaves
-from wyn.cli.data import csv_files, numpy_files
-from wyn.cli.data.columns import Leaves, leaf_names
-from wyn.cli.data.fitting import fit
-from wyn.cli.data.literals import parse_value
-from wyn.cli.data.printing import Notation, format_value
-from wyn.cli.data.text import decode
+from wyn.base.signature import Leaf, Type, leaves
+from wyn.base.source import Source
+from wyn.data import array_files, csv_files
+from wyn.data.columns import Leaves, leaf_names, outer_rank
+from wyn.data.fitting import fit
+from wyn.data.literals import parse_value
+from wyn.data.printing import Notation, format_value
+from wyn.data.text import decode
 from wyn.errors import ArgumentError
 
 T = TypeVar("T")
 Writer: TypeAlias = Callable[[IO[bytes], Leaves], None]
 
-OUTPUT_SUFFIXES = (".npy", ".npz", ".json", ".csv", ".png", ".txt")
+OUTPUT_SUFFIXES = (".npy", ".npz", ".safetensors", ".json", ".csv", ".png", ".txt")
 INPUT_SUFFIXES = (*OUTPUT_SUFFIXES, ".tsv")
 
 
 def read_file(path: Path, type_: Type, name: str, decimal: str | None = None) -> Leaves:
     """The value of the parameter `name`. Arrays may still need converting to its scalar types."""
     match path.suffix.lower():
-        case ".npy" | ".npz":
-            return numpy_files.read_numpy(path, _held(leaf_names(type_), path, name))
+        case ".npy" | ".npz" | ".safetensors":
+            return array_files.read_arrays(path, type_, _held(leaf_names(type_), path, name))
         case ".csv" | ".tsv":
             named = _held(csv_files.table_columns(type_), path, name)
-            return csv_files.read_csv(decode(str(path), path.read_bytes()), named, decimal)
+            return csv_files.read_csv(read_text(path), named, decimal)
         case ".png":
-            from wyn.cli.data.png_files import read_png
+            from wyn.data.png_files import read_png
 
             return [read_png(path, _held(_picture(type_), path, name))]
-    data = parse_value(decode(str(path), path.read_bytes()))
+    data = parse_value(read_text(path))
     try:
         return fit(type_, data, name)
     except ArgumentError as error:
         raise ArgumentError(f"in {path}, {error.message}") from None
 
 
-def writer_for(path: Path, type_: Type) -> Writer:
+def read_text(path: Path) -> Source:
+    return decode(str(path), path.read_bytes())
+
+
+def writer_for(path: Path, type_: Type, name: str = "the result") -> Writer:
     """Refuses now, before anything runs, if the format cannot hold a result of this type."""
     match suffix := path.suffix.lower():
-        case ".npy" | ".npz":
-            names = _held(leaf_names(type_), path, "the result")
+        case ".npy" | ".npz" | ".safetensors":
+            names = _held(leaf_names(type_), path, name)
 
             def write(file: IO[bytes], arrays: Leaves) -> None:
                 named = dict(zip(names, arrays, strict=True))
                 if suffix == ".npz":
-                    numpy_files.write_npz(file, named)
+                    array_files.write_npz(file, named)
+                elif suffix == ".safetensors":
+                    array_files.write_safetensors(file, named)
                 else:
-                    numpy_files.write_npy(file, named, _outer_rank(type_))
+                    array_files.write_npy(file, named, outer_rank(type_))
 
             return write
         case ".csv":
-            columns = _held(csv_files.table_columns(type_), path, "the result")
+            columns = _held(csv_files.table_columns(type_), path, name)
             return lambda file, arrays: _write_text(file, csv_files.format_csv(columns, arrays))
         case ".png":
-            from wyn.cli.data.png_files import write_png
+            from wyn.data.png_files import write_png
 
-            _held(_picture(type_), path, "the result")
+            _held(_picture(type_), path, name)
             return lambda file, arrays: write_png(file, arrays[0])
     notation = Notation.JSON if suffix == ".json" else Notation.WYN
     return lambda file, arrays: _write_text(
@@ -77,10 +84,6 @@ def _write_text(file: IO[bytes], pieces: Iterable[str]) -> None:
 def _picture(type_: Type) -> Leaf | None:
     parts = leaves(type_)
     return parts[0] if leaf_names(type_) == [""] and len(parts[0].shape) in (2, 3) else None
-
-
-def _outer_rank(type_: Type) -> int:
-    return 1 + _outer_rank(type_.element) if isinstance(type_, Array) else 0
 
 
 def _held(layout: T | None, path: Path, name: str) -> T:

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 
 from wyn.base.source import Source
-from wyn.cli.data.csv_cells import clean, is_value
+from wyn.data.csv_cells import clean, is_value
 from wyn.errors import ArgumentError
 
 # A comma may be a decimal mark and a space may be padding, so the others are tried first.

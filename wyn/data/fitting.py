@@ -16,14 +16,17 @@ from numpy.typing import NDArray
 
 from wyn.base.scalars import BOOL, Scalar
 from wyn.base.signature import Array, Matrix, Record, Sum, Tuple, Type, Vector
-from wyn.cli.data.columns import Leaves, outer_axis
-from wyn.cli.data.literals import Constructed, Replicated, Suffixed
+from wyn.data.columns import Leaves, outer_axis
+from wyn.data.literals import Constructed, Replicated, Suffixed
 from wyn.errors import ArgumentError
 
 Place: TypeAlias = Callable[[int], str]
 """Names the item at a position, for a message."""
 
-_NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+NOT_FINITE: dict[str | None, float] = {
+    **dict.fromkeys(["NaN", "NA", None], math.nan),  # R writes `"NA"` for a gap, and pandas `null`
+    **{"Infinity": math.inf, "Inf": math.inf, "-Infinity": -math.inf, "-Inf": -math.inf},
+}
 
 
 def fit(type_: Type, data: Any, name: str) -> Leaves:
@@ -46,8 +49,8 @@ def _scalar(scalar: Scalar, item: Any, place: Place, position: int) -> Any:
     number = item
     if isinstance(item, Suffixed) and item.scalar is scalar:
         number = item.number
-    elif isinstance(item, str) and scalar.is_float:
-        number = _NOT_FINITE.get(item)
+    elif isinstance(item, str | None) and scalar.is_float:
+        number = NOT_FINITE.get(item)
     if type(number) not in ((bool,) if scalar is BOOL else (int, float)):
         raise _mismatch(place(position), f"of type {scalar}", item)
     if scalar.is_integer and isinstance(number, float):
@@ -127,7 +130,7 @@ def _members(types: Sequence[tuple[Any, Type]], items: Sequence[Any], place: Pla
 
 def _sums(type_: Sum, items: Sequence[Any], place: Place) -> Leaves:
     numbers = {tag: number for number, (tag, _) in enumerate(type_.constructors)}
-    values = [_constructed(item) for item in items]
+    values = [constructed(item) for item in items]
     for position, value in enumerate(values):
         if not isinstance(value, Constructed) or value.tag not in numbers:
             raise _mismatch(place(position), " or ".join(f"#{tag}" for tag in numbers), value)
@@ -146,7 +149,7 @@ def _sums(type_: Sum, items: Sequence[Any], place: Place) -> Leaves:
     return [tags, *chain.from_iterable(payloads)]
 
 
-def _constructed(item: Any) -> Any:
+def constructed(item: Any) -> Any:
     """Reads JSON's spellings of a sum."""
     match item:
         case str(tag):

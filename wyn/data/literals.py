@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from wyn.base.scalars import Scalar
 from wyn.base.source import Source
-from wyn.cli.data.text import locate
+from wyn.data.text import locate
 from wyn.errors import ArgumentError
 
 T = TypeVar("T")

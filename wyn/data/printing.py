@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from wyn.base.scalars import BOOL, F32, Scalar
 from wyn.base.signature import Array, Matrix, Record, Sum, Tuple, Type, Vector, leaves
-from wyn.cli.data.columns import Leaves, is_plainly_empty, members, outer_axis, split
+from wyn.data.columns import Leaves, is_plainly_empty, members, outer_axis, split
 
 _CHUNK = 1 << 16  # numbers turned into text at a time
 _ELIDE_ABOVE = 1000

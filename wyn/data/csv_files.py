@@ -17,14 +17,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wyn.base.scalars import F64
 from wyn.base.signature import Leaf, Type, leaves
 from wyn.base.source import Source
-from wyn.cli.data.columns import Leaves, dotted, leaf_names
-from wyn.cli.data.csv_cells import decimal_mark, is_value, read_column
-from wyn.cli.data.csv_rows import NO_SEPARATOR, Row, find_separator, read_rows
-from wyn.cli.data.fitting import Place
-from wyn.cli.data.printing import Notation, chunks, format_scalars
-from wyn.cli.data.text import locate
+from wyn.data.columns import Leaves, dotted, leaf_names
+from wyn.data.csv_cells import decimal_mark, is_value, read_column
+from wyn.data.csv_rows import NO_SEPARATOR, Row, find_separator, read_rows
+from wyn.data.fitting import Place
+from wyn.data.printing import Notation, chunks, format_scalars
+from wyn.data.text import locate
 from wyn.errors import ArgumentError
 
 # Neither a mistyped number nor a mark for a missing one may pass for a heading and be dropped.
@@ -86,6 +87,17 @@ def read_csv(source: Source, named: list[tuple[str, Leaf]], decimal: str | None)
         return grid if len(leaf.shape) == 2 else grid.reshape((-1,) * len(leaf.shape))
 
     return [read(leaf, group) for (_, leaf), group in zip(named, groups, strict=True)]
+
+
+def load_table(source: Source) -> dict[str, NDArray[Any]]:
+    """The columns of numbers by their headings, or else the whole table."""
+    rows = read_rows(source, find_separator(source))
+    start = _first_values(rows) if rows else 0
+    if not start:
+        (grid,) = read_csv(source, [("", Leaf(F64, ("?0", "?1")))], None)
+        return {"": grid[:, 0] if grid.shape[1] == 1 else grid}
+    named = [(name, Leaf(F64, ("?0",))) for name in rows[start - 1].cells if name]
+    return dict(zip(dict(named), read_csv(source, named, None), strict=True))
 
 
 def _commas_are_decimal(rows: list[Row], whole_lines: list[Row], decimal: str | None) -> bool:

@@ -1,0 +1,163 @@
+"""Saves and loads Python values. With no type to go by, the contents give the structure."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wyn.base.scalars import Scalar
+from wyn.base.signature import Array, Record, Sum, Tuple, Type
+from wyn.data import array_files, csv_files
+from wyn.data.columns import from_result
+from wyn.data.files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, read_text, writer_for
+from wyn.data.fitting import NOT_FINITE, constructed
+from wyn.data.literals import Constructed, Replicated, Suffixed, parse_value
+from wyn.data.output import replacing
+from wyn.errors import ArgumentError
+from wyn.runtime.conversion import describe
+from wyn.runtime.variant import Variant
+
+_SCALARS = {scalar.dtype: scalar for scalar in Scalar}
+
+
+def save_data(path: str | os.PathLike[str], value: Any) -> None:
+    """Writes arrays, or dicts and tuples of them, in the format that the suffix names.
+
+    `wync run` takes the file as an argument. It is written whole or not at all.
+    """
+    path = _known(path, OUTPUT_SUFFIXES)
+    type_, plain = _Typing().of(value, "value")
+    write, arrays = writer_for(path, type_, "the value"), from_result(type_, plain)
+    with replacing(path) as file:
+        write(file, arrays)
+
+
+def load_data(path: str | os.PathLike[str]) -> Any:
+    """Reads what `save_data` or `wync run -o` wrote, as arrays or dicts and tuples of them."""
+    path = _known(path, INPUT_SUFFIXES)
+    match path.suffix.lower():
+        case ".npy" | ".npz" | ".safetensors":
+            arrays = array_files.load_arrays(path)
+            if list(arrays) == ["arr_0"]:
+                return _tree({"": arrays["arr_0"]})
+            is_plain_archive = all(key.startswith("arr_") for key in arrays)
+            return _tree(array_files.with_positions(arrays) if is_plain_archive else arrays)
+        case ".csv" | ".tsv":
+            return _tree(csv_files.load_table(read_text(path)))
+        case ".png":
+            from wyn.data.png_files import load_picture
+
+            return load_picture(path)
+    return _from_parsed(parse_value(read_text(path)))
+
+
+def _known(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> Path:
+    if Path(path).suffix.lower() not in suffixes:
+        raise ArgumentError(f"the name {os.fspath(path)} must end in one of {', '.join(suffixes)}")
+    return Path(path)
+
+
+class _Typing:
+    """Finds the type that holds a value without loss, and the value as `bind` takes it."""
+
+    def __init__(self) -> None:
+        self._sizes = count()
+
+    def of(self, value: Any, place: str) -> tuple[Type, Any]:
+        if isinstance(value, Variant):
+            payload, items = self._parts(dict(enumerate(value.payload)), place)
+            return Sum(((value.tag, tuple(payload)),)), Variant(value.tag, *items)
+        if (fields := _fields(value)) is not None:
+            for name in fields:
+                if not isinstance(name, str) or not name:
+                    raise ArgumentError(f"`{place}` has the key {name!r}, which is not a name")
+            names = sorted(fields)
+            types, items = self._parts({name: fields[name] for name in names}, place)
+            record = Record(tuple(zip(names, types, strict=True)))
+            return record, dict(zip(names, items, strict=True))
+        if isinstance(value, tuple) or (isinstance(value, list) and not _is_regular(value)):
+            types, items = self._parts(dict(enumerate(value)), place)
+            return Tuple(tuple(types)), tuple(items)
+        array = np.asanyarray(value)
+        native = array.dtype.newbyteorder("=")
+        if native not in _SCALARS:
+            raise ArgumentError(f"`{place}` is {describe(value)} of {array.dtype}, not of numbers")
+        type_: Type = _SCALARS[native]
+        for _ in array.shape:
+            type_ = Array(f"?{next(self._sizes)}", type_)
+        return type_, array
+
+    def _parts(self, parts: Mapping[Any, Any], place: str) -> tuple[list[Type], list[Any]]:
+        typed = [self.of(part, f"{place}.{key}") for key, part in parts.items()]
+        return [type_ for type_, _ in typed], [plain for _, plain in typed]
+
+
+def _fields(value: Any) -> Mapping[Any, Any] | None:
+    """A record's fields, or the columns of many records."""
+    if isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple):
+        return value._asdict() if hasattr(value, "_asdict") else None
+    if isinstance(value, list):
+        rows = [row for row in map(_fields, value[:1]) if row] and list(map(_fields, value))
+        if not rows or any(row is None or row.keys() != rows[0].keys() for row in rows):
+            return None
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        return columns if all(_fields(c) or _is_regular(c) for c in columns.values()) else None
+    if isinstance(value, np.ndarray | np.void):
+        return value.dtype.names and {name: value[name] for name in value.dtype.names}
+    names = getattr(value, "column_names", getattr(value, "columns", None))  # of a data frame
+    return None if names is None else {str(name): value[name] for name in names}
+
+
+def _is_regular(items: list[Any]) -> bool:
+    try:
+        return np.asarray(items).dtype.kind in "biuf"
+    except ValueError:
+        return False
+
+
+def _tree(arrays: Mapping[str, Any]) -> Any:
+    """Nests arrays by their dotted paths. Keys that count from 0 make a tuple."""
+    if list(arrays) == [""]:
+        return arrays[""] if arrays[""].ndim else arrays[""][()]
+    groups: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        name, _, rest = key.partition(".")
+        groups.setdefault(name, {})[rest] = array
+    positions = list(map(str, range(len(groups))))
+    if positions and groups.keys() == set(positions):
+        return tuple(_tree(groups[position]) for position in positions)
+    return {name: _tree(groups[name]) for name in sorted(groups)}
+
+
+def _from_parsed(item: Any) -> Any:
+    """Numbers in regular lists become arrays."""
+    match constructed(item) if isinstance(item, dict) else item:
+        case Suffixed(number, scalar):
+            return scalar.dtype.type(number)
+        case Constructed(tag, payload):
+            return Variant(tag, *map(_from_parsed, payload))
+        case Replicated(length, element):
+            if _is_regular([row := _from_parsed(element)]):
+                return np.repeat(np.asarray(row)[None], length, axis=0)
+            return [row] * length
+        case list():
+            items = item if _is_regular(item) else list(map(_from_parsed, item))
+            is_array = _is_regular(items) and not any(isinstance(row, tuple) for row in items)
+            return np.asarray(items) if is_array else items
+        case tuple():
+            return tuple(map(_from_parsed, item))
+        case dict():
+            return {name: _from_parsed(field) for name, field in item.items()}
+        case str() | None:
+            return NOT_FINITE.get(item, item)
+    return item
