@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from wyn.base.messages import TRACE
 from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.mir import folding, sizes
 from wyn.mir.nodes import (
@@ -109,7 +110,9 @@ class Builder(Scopes):
         return self.prim("convert", a, to=to)
 
     def check(self, condition: Atom, message: str, *args: Atom) -> None:
-        if condition is not TRUE and self.recall(("check", condition)) is None:
+        if message.startswith(TRACE):
+            self.emit(Check(condition, message, args), [])
+        elif condition is not TRUE and self.recall(("check", condition)) is None:
             self.emit(Check(condition, message, args), [])
             self.remember(("check", condition), ())
 

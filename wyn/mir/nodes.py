@@ -199,7 +199,8 @@ class Literal(Op):
 class Check(Op):
     """Fails unless `condition` holds. Each `{}` in `message` shows one of `args`.
 
-    There are at most `MAX_CHECK_ARGS` of them, all integers.
+    A shader can report at most `MAX_CHECK_ARGS` of them, all integers. A *trace*, whose message
+    starts with `messages.TRACE`, prints it instead of failing.
     """
 
     condition: Atom

@@ -41,7 +41,8 @@ class Once:
 
 
 class Delays:
-    def __init__(self, body: Block) -> None:
+    def __init__(self, body: Block, *, keeps_order: bool = False) -> None:
+        self._keeps_order = keeps_order
         self.cheap: set[Var] = set()
         self.once: dict[Statement, Once] = {}
         self.unstored: set[Statement] = set()
@@ -99,7 +100,8 @@ class Delays:
         costs = dict(zip(statement.results, self._costs(par.body), strict=True))
         self._cost.update(costs.items())
         sources = {s for var in statement.free if var.shape for s in self._sources.get(var, (var,))}
-        if self._is_overwritten_early(statement, sources):
+        is_pinned = self._keeps_order and statement.can_fail
+        if is_pinned or self._is_overwritten_early(statement, sources):
             return
         delayed = [r for r, c in costs.items() if c <= (_FREE if r in uses.escapes else _CHEAP)]
         self.cheap.update(result for result in delayed if uses.reads[result])

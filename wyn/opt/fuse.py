@@ -15,9 +15,11 @@ from wyn.opt.reads import reshaped_source
 from wyn.opt.record import FusionRecord
 
 
-def fuse_producers(function: Function, record: FusionRecord) -> Function | None:
+def fuse_producers(
+    function: Function, record: FusionRecord, *, keeps_order: bool = False
+) -> Function | None:
     """The fused function, or None if there is nothing to fuse."""
-    delays = Delays(function.body)
+    delays = Delays(function.body, keeps_order=keeps_order)
     if not (delays.cheap or delays.once):
         return None
     return _Fuser(function, delays, record).function(function)

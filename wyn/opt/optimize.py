@@ -35,6 +35,16 @@ def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False)
     return fused(entry)
 
 
+def optimize_in_order(function: Function) -> Function:
+    """For debugging call-free code: whatever can fail stays whole, and in the program's order."""
+    for _ in range(_MOST_ROUNDS):
+        fused = fuse_producers(function, FusionRecord(), keeps_order=True)
+        if fused is None:
+            break
+        function = remove_dead_code(fused)
+    return function
+
+
 def _fuse(function: Function, record: FusionRecord) -> Function:
     for _ in range(_MOST_ROUNDS):
         # Merging comes last, since a merged operator can no longer be fused on its own.
