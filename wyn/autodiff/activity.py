@@ -17,6 +17,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     Extern,
     Function,
     If,
@@ -118,6 +119,8 @@ def _edges(statement: Statement, is_reverse: bool) -> Edges:
             yield from zip(body.results, results, strict=True)
         case Par() as par:
             yield from _par_edges(statement, par)
+        case Derived(_, args):
+            yield from product(args, results)
         case CustomVjp(body, _, args):
             yield from zip(body.results, results, strict=True)
             yield from product(args, results) if is_reverse else zip(args, body.params, strict=True)

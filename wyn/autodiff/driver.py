@@ -10,13 +10,13 @@ from wyn.autodiff.forward import push_forward
 from wyn.autodiff.reverse import pull_back
 from wyn.mir.builder import Builder
 from wyn.mir.dead_code import remove_dead_code
-from wyn.mir.nodes import Call, CustomVjp, Function, Jvp, Op, Prim, Statement, Vjp
+from wyn.mir.nodes import Call, CustomVjp, Derived, Function, Jvp, Op, Prim, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom
 
 
 def differentiate(entry: Function) -> Function:
-    """`entry` with no `Jvp`, `Vjp`, `CustomVjp` or `stop_gradient`, or itself if it has none."""
+    """`entry` with no derivatives and no marks that steer them, or itself if it has none."""
     derivatives = Derivatives()
 
     @cache
@@ -46,7 +46,8 @@ def _holds(
 
 
 def _is_mark(op: Op) -> bool:
-    return isinstance(op, CustomVjp) or (isinstance(op, Prim) and op.name == "stop_gradient")
+    is_stop = isinstance(op, Prim) and op.name == "stop_gradient"
+    return is_stop or isinstance(op, CustomVjp | Derived)
 
 
 class _Recursive(Rewriter):
@@ -86,7 +87,7 @@ class _Expander(_Recursive):
 class _MarkRemover(_Recursive):
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         match statement.op:
-            case Prim("stop_gradient", args):
+            case Prim("stop_gradient", args) | Derived(args):
                 return self.atoms(args)
             case CustomVjp(body, _, args):
                 return self.inline(body, self.atoms(args))

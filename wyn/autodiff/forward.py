@@ -17,6 +17,7 @@ from wyn.mir.nodes import (
     Block,
     Call,
     CustomVjp,
+    Derived,
     If,
     Index,
     Literal,
@@ -92,6 +93,11 @@ class _Forward(Rewriter):
                 return self._par(par, statement.results)
             case Call() as call:
                 return self._call(statement, call)
+            case Derived(_, args, forward):
+                values = self._plain().rewrite(statement)
+                tangents = self._plain().inline(forward, [*values, *map(self.tangent, args)])
+                self.tangents.update(zip(statement.results, tangents, strict=True))
+                return values
             case CustomVjp() as custom:
                 self._custom(custom, statement.results)
                 return self._plain().rewrite(statement)

@@ -30,6 +30,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     If,
     Index,
     Literal,
@@ -209,6 +210,10 @@ class Sweep(LogReader):
                 reverse_par(self, statement, par)
             case Call() as call:
                 self._call_backward(statement, call)
+            case Derived(_, args, _, back):
+                given = [*self.atoms(statement.results)]
+                given += map(self.adjoint_or_zeros, statement.results)
+                self.add(args, self.inline(back, given))
             case CustomVjp() as custom:
                 self._custom(custom, list(map(self.adjoint_or_zeros, statement.results)))
             case op:

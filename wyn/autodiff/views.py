@@ -21,6 +21,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     If,
     Index,
     Par,
@@ -137,7 +138,7 @@ class _Uses:
             for output in op.outputs if isinstance(op, Par) else ():
                 self.overwritten.update(output.destinations if isinstance(output, Scatter) else ())
             for inner in op.blocks():
-                if isinstance(op, If | CustomVjp):
+                if isinstance(op, If | CustomVjp | Derived):
                     self._visit(inner, levels)
                 else:
                     index = op.index if isinstance(op, Par) and inner is op.body else None

@@ -13,10 +13,12 @@ from wyn.base.messages import TRACE
 from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.mir import folding, sizes
 from wyn.mir.nodes import (
+    Atoms,
     Block,
     Call,
     Check,
     CustomVjp,
+    Derived,
     Extern,
     Filter,
     Function,
@@ -343,6 +345,17 @@ class Builder(Scopes):
 
         op = CustomVjp(block, self.block(params, adjoints, cotangent_sizes), tuple(args))
         return self.emit(op, *sizes.escaping(self, block.results))
+
+    def derived(self, values: Atoms, args: Atoms, forward: Body, back: Body) -> list[Atom]:
+        def rule(body: Body, seeds: Atoms, shaped_like: Atoms) -> Block:
+            def fitted(params: list[Atom]) -> list[Atom]:
+                pairs = zip(body(params), shaped_like, strict=True)
+                return [self.coerce(found, wanted.shape) for found, wanted in pairs]
+
+            return self._function_block(fitted, [*values, *seeds])
+
+        op = Derived(values, args, rule(forward, args, values), rule(back, values, args))
+        return self.emit(op, [*map(like, values)])
 
     def _function_block(self, body: Body, args: Sequence[Atom]) -> Block:
         params = [like(arg) for arg in args]

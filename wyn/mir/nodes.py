@@ -474,3 +474,24 @@ class CustomVjp(Op):
 
     def blocks(self) -> tuple[Block, ...]:
         return (self.body, self.back)
+
+
+@dataclass(slots=True, eq=False)
+class Derived(Op):
+    """`values`, as a function of `args` alone whose derivatives are known in closed form.
+
+    `forward(*results, *tangents)` gives the results' tangents, and `back(*results, *cotangents)`
+    the arguments' adjoints. The code that made `values` is never differentiated. The rules read
+    the results, which have these same derivatives, so every higher derivative is right too.
+    """
+
+    values: Atoms
+    args: Atoms
+    forward: Block
+    back: Block
+
+    def operands(self) -> Atoms:
+        return (*self.values, *self.args)
+
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.forward, self.back)

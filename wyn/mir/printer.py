@@ -11,6 +11,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     Extern,
     Filter,
     Function,
@@ -141,6 +142,9 @@ class _Printer:
             case Jvp(body, primals, seeds) | Vjp(body, primals, seeds):
                 head = f"{type(op).__name__.lower()}({atoms(primals)}; {atoms(seeds)})"
                 return self._lambda(head, body)
+            case Derived(values, args, forward, back):
+                head = f"derived({atoms(values)}; {atoms(args)})"
+                return self._lambda(head, forward) + self._lambda("back", back)
             case CustomVjp(body, back, args):
                 return self._lambda(f"custom_vjp({atoms(args)})", body) + self._lambda("back", back)
         lines = [f"{type(op).__name__.lower()}({atoms(op.operands())})"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from wyn.base.source import Site
@@ -13,6 +14,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     Extern,
     Filter,
     Function,
@@ -138,6 +140,9 @@ class Rewriter:
                 return b.custom_vjp(
                     lambda xs: self.inline(body, xs), lambda xs: self.inline(back, xs), atoms(args)
                 )
+            case Derived(values, args, forward, back):
+                rules = (partial(self.inline, rule) for rule in (forward, back))
+                return b.derived(atoms(values), atoms(args), *rules)
         raise InternalError(f"cannot copy {type(statement.op).__name__}")
 
     def callee(self, function: Function) -> Function:

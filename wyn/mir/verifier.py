@@ -13,6 +13,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     CustomVjp,
+    Derived,
     Extern,
     Filter,
     Function,
@@ -204,6 +205,10 @@ def _check_types(statement: Statement) -> None:
             _same_shapes(primals, body.params, body.sizes)
             _same_types(cotangents, body.results)
             _same_types(results, body.results + primals)
+        case Derived(values, args, forward, back):
+            _same_types(forward.params + forward.results, values + args + values)
+            _same_types(back.params + back.results, values + values + args)
+            _same_shapes(results, values)
         case CustomVjp(body, back, args):
             _same_shapes(args, body.params, body.sizes)
             _same_types(back.params, args + body.results)

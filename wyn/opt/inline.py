@@ -24,7 +24,7 @@ from wyn.mir.analysis.provenance import (
     seen_from,
 )
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Call, CustomVjp, Function, Jvp, Loop, Par, Statement, Vjp
+from wyn.mir.nodes import Call, CustomVjp, Derived, Function, Jvp, Loop, Par, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 
@@ -87,6 +87,8 @@ class _Inliner(Rewriter):
         match statement.op:
             case Call() as call:
                 return self._call(statement, call)
+            case Derived(values) if not outer.is_differentiated:
+                return self.atoms(values)
             case Jvp() | Vjp() | CustomVjp():
                 self._context = replace(outer, is_differentiated=True)
             # An operator is scheduled as a whole nest. A call in a differentiated loop would give

@@ -22,6 +22,7 @@ from wyn.mir.nodes import (
     Block,
     Call,
     CustomVjp,
+    Derived,
     Function,
     If,
     Index,
@@ -236,6 +237,12 @@ class _Summarizer:
                 return self._par(statement, par)
             case Call() as call:
                 return self._call(statement, call)
+            case Derived(values, args, forward, back):
+                passes = self.summary.passes  # at most one rule will run, under a derivative
+                self._block(forward, self._of(values + args))
+                self._block(back, self._of(values + values))
+                self.summary.passes = passes
+                return self._of(values)
             case Jvp(body, args) | Vjp(body, args) | CustomVjp(body, _, args):
                 for block in statement.op.blocks():
                     self._block(block, self._of(args))
