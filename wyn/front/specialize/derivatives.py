@@ -59,6 +59,17 @@ def _custom_vjp(use: Use, function: Value, back: Value, x: Value) -> Value:
     return result.rebuild(use.b.custom_vjp(_body(use, function, x, result), pull_back, floats))
 
 
+def _derived(use: Use, y: Value, x: Value, forward: Value, back: Value) -> Value:
+    values = tuple(_floats(y))
+
+    def rule(function: Value, seed: Value) -> Body:
+        return lambda atoms: _floats(
+            use.call(function, _with_floats(y, atoms), _with_floats(seed, atoms[len(values) :]))
+        )
+
+    return _with_floats(y, use.b.derived(values, (*_floats(x),), rule(forward, x), rule(back, y)))
+
+
 def _stop_gradient(use: Use, x: Value) -> Value:
     def stopped(leaf: Atom) -> Atom:
         if not leaf.shape:
@@ -72,5 +83,6 @@ INTRINSICS: Intrinsics = {
     "jvp2": _jvp2,
     "vjp2": _vjp2,
     "custom_vjp": _custom_vjp,
+    "derived": _derived,
     "stop_gradient": _stop_gradient,
 }

@@ -15,6 +15,7 @@ from wyn.front.specialize.bindings import Binder
 from wyn.front.specialize.expressions import RULES
 from wyn.front.specialize.frames import NO_HINTS, Frame, Intrinsics, Use
 from wyn.front.specialize.values import Closure, Global, Group, Instance, Value
+from wyn.front.specialize.widening import apply_widened, needs_widening
 from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.front.types.solver import operation_of
@@ -69,7 +70,9 @@ class Evaluator:
         else:
             assert isinstance(function, Global)
             definition = function.definition
-            if definition.is_inline or definition.is_intrinsic or definition.linked:
+            if needs_widening(function):
+                result = apply_widened(self, function, arguments)
+            elif definition.is_inline or definition.is_intrinsic or definition.linked:
                 result = self._expand(function, arguments, hints)
             else:
                 # Sizes are checked here, so that a fault is the call's.

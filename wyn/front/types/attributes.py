@@ -1,7 +1,8 @@
 """Which attributes may stand where.
 
-The library has four of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
+The library has five of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
 `#[overloaded]` one that it also types. `#[componentwise]` lifts a function on scalars to vectors.
+`#[widened]` has a function on data compute in `f32` where it is used at `f16`.
 `#[requires("A: float")]` constrains a type parameter: to one of `needs.KINDS`, to `data` (no
 functions), or to `tree F`, whose floats have the type `F`.
 """
@@ -88,6 +89,8 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
             definition.is_intrinsic = definition.is_overloaded = True
         case "componentwise":
             definition.is_componentwise = True
+        case "widened":
+            definition.is_widened = True
         case "requires":
             for text in attribute.arguments:
                 assert isinstance(text, ast.String)

@@ -41,6 +41,7 @@ class Definition:
     is_inline: bool = False  # evaluated at each use, with no function of its own
     is_intrinsic: bool = False
     is_componentwise: bool = False  # declared on scalars, and lifted to vectors
+    is_widened: bool = False  # computed in `f32` where it is used at `f16`
     is_overloaded: bool = False  # typed by a rule in `overloads.py`
     linked: str | None = None
 

@@ -1,6 +1,8 @@
 """The standard library. A declaration is parsed and checked when it is first used.
 
 To be found without parsing, each top-level declaration of a library file starts in column 1.
+An `import` there stands for that file's declarations, `local` ones too. Every module also sees the
+prelude's `local` names.
 """
 
 from __future__ import annotations
@@ -23,11 +25,11 @@ from wyn.front.types.scopes import COMPLEMENT, CONVERT, NEGATE, Key, Lazy, Modul
 
 _PRELUDE = (
     *("operators", "math", "vectors", "arrays", "folds", "segments", "sort"),
-    *("derivatives", "trees", "numbers"),
+    *("derivatives", "trees", "special", "grids", "search", "numbers"),
 )
 _DECLARATION = re.compile(
     r"""^(?P<local>local\s+)?(?:\#\[.*?\]\s*)*
-        (?P<keyword>def|extern|type[~^]?|module\s+type|module|functor|open|import)\s+
+        (?P<keyword>def|extern|type[~^]?|module\s+type|module|functor|import)\s+
         (?:\((?P<operator>[^)]+)\)|(?P<name>[\w']*))""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -78,8 +80,8 @@ def _declare(name: str, scope: Module) -> dict[Key, Any]:
     ends = [each.start() for each in found[1:]] + [len(source.text)]
     for each, end in zip(found, ends, strict=False):
         keyword, before = each["keyword"], scope.snapshot()
-        if keyword in ("open", "import"):
-            members = _checked(source, each.start(), end, before)
+        if keyword == "import":
+            members = _declare(source.text[each.end() : end].split('"')[1], scope)
         else:
             key = (_space(keyword), each["operator"] or each["name"])
             members = {key: Lazy(partial(_member, source, each.start(), end, before, key))}
@@ -159,4 +161,4 @@ def _type_module(scalar: Scalar) -> Module:
 
 
 def _named_module(name: str) -> Module:
-    return Module(_declare(name, Module(parent=library_scope())))
+    return Module(_declare(name, Module(parent=_prelude()[1])))
