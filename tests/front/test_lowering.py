@@ -222,4 +222,4 @@ def test_every_intrinsic_of_the_prelude_is_implemented():
         path.read_text(encoding="utf-8") for path in library_directory().glob("prelude/*")
     )
     declared = {name.strip("()") for name in re.findall(r"(?m)^extern (\w+|\(.*?\))", text)}
-    assert declared - evaluator.INTRINSICS.keys() == {"require"}  # which is a form of its own
+    assert declared - evaluator.INTRINSICS.keys() == {"require", "trace"}  # forms of their own

@@ -187,7 +187,7 @@ class Evaluator:
         inside = v.group(v.detached(v.map_leaves(arguments, parameter))).items
         definition, outer = used.definition, self.b
         site = Site(definition.span, definition.name)
-        self.b = Builder(site)
+        self.b = type(outer)(site)
         result = self._body(definition, inside, _frame(used))
         self.b.site = site
         function = self.b.finish(definition.name, params, v.leaves(result))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wyn.base.scalars import F32, I32, Scalar
-from wyn.front.specialize import arrays, indexing, ranges, sums
+from wyn.front.specialize import arrays, indexing, ranges, sums, tracing
 from wyn.front.specialize import values as v
 from wyn.front.specialize.arithmetic import spread
 from wyn.front.specialize.bindings import Binder, matches
@@ -113,8 +113,17 @@ def _annotated(m: Machine, node: core.Annotated, frame: Frame) -> Value:
 def _require(m: Machine, node: core.Require, frame: Frame) -> Value:
     condition, *shown = map(v.atom, _all(m, (node.condition, *node.arguments), frame))
     m.b.site = frame.site(node.span)
-    m.b.check(condition, node.message.replace("{name}", f"`{frame.instance.label}`"), *shown)
+    message = node.message
+    if node.span.source.is_library:
+        message = message.replace("{name}", f"`{frame.instance.label or frame.instance.function}`")
+    m.b.check(condition, message, *shown)
     return v.UNIT
+
+
+def _trace(m: Machine, node: core.Trace, frame: Frame) -> Value:
+    value = m.evaluate(node.value, frame)
+    m.b.site = frame.site(node.span)
+    return tracing.trace(m.b, node.label, value)
 
 
 def _lambda(_: Machine, node: core.Lambda, frame: Frame) -> Value:
@@ -217,6 +226,7 @@ RULES: dict[type[core.Expr], Callable[[Machine, Any, Frame], Value]] = {
     core.Range: _range,
     core.Annotated: _annotated,
     core.Require: _require,
+    core.Trace: _trace,
     core.Lambda: _lambda,
     core.Call: _call,
     core.Let: _let,

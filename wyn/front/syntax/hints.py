@@ -26,7 +26,7 @@ _STRAYS = {
     ";": "there are no semicolons: chain steps with `let x = … in …`",
     '"': "this string is not closed on its line",
     "~": "`!` complements an integer",
-    "@": "a vector is written `@[x, y, z]`, and a matrix product `linalg.matmul(a, b)`",
+    "@": "a vector is written `@[x, y, z]`, and a matrix product `a @ b`",
     "=>": "write `->` after the pattern of a `case`, and a lambda as `|x| x + 1`",
 }
 _WANTED = (  # each with tokens that tell it from those after it

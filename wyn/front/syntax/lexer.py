@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     | (?P<lifted>type[~^])
     | (?P<NAME>{_NAME})
     | (?P<punctuation>[()\[\]{{}},]|\#\[|@\[|:>?|\?\?\?|\?|\.\.[.<>]?)
-    | (?P<OPERATOR>(?:[+*/%=!><&^|]|-(?!-))+)
+    | (?P<OPERATOR>@|(?:[+*/%=!><&^|]|-(?!-))+)
     | (?P<NUMBER>0[xXbB]\w*|(?:[0-9][0-9_]*(?:\.[0-9][0-9_]*)?|\.[0-9][0-9_]*)
                            (?:[eE][+-]?[0-9]+)?\w*)
     | (?P<FIELD>\.{_NAME})
@@ -39,7 +39,7 @@ _POSITION = re.compile(r"\.[0-9]+")
 _POSITION_SECTION = re.compile(r"\.[0-9]+(?:\.[A-Za-z0-9_']+)*\s*\)")
 _BEFORE_CONSTRUCTOR = re.compile(r"(?:\s|--[^\n]*\n)*#[A-Za-z_]")
 _BAR_SECTION = re.compile(r"(?:[^|()]|\([^|()]*\))*\)")
-_OWN_KIND = frozenset(("=", "->", "-", "!", "*", "<", ">", "|"))
+_OWN_KIND = frozenset(("=", "->", "-", "!", "*", "<", ">", "|", "["))
 ENDS_OPERAND = frozenset(("NAME", "FIELD", "NUMBER", "CONSTRUCTOR", ")", "]", "}"))
 
 

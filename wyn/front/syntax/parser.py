@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from wyn.base.limits import MAX_ERRORS, MAX_NESTING
 from wyn.base.source import Source, Span
 from wyn.errors import CompileError
-from wyn.front.syntax import actions, ast
+from wyn.front.syntax import actions, ast, concrete
 from wyn.front.syntax.hints import Stop, syntax_error
 from wyn.front.syntax.lexer import END, Token, tokenize
 from wyn.front.syntax.tables import load_tables
@@ -48,9 +48,31 @@ def _rules() -> list[_Rule]:
     ]
 
 
+@cache
+def _concrete_rules() -> list[_Rule]:
+    """The rules, changed to keep every token in a `Tree`."""
+
+    def keeping_tokens(rule: _Rule, action: str | None) -> _Rule:
+        kind = action if action and action != "items" else rule.symbol.rstrip(":")
+        return replace(
+            rule,
+            kept=tuple(range(rule.length)),
+            only_renames=rule.length == 1 and not rule.action and not rule.splices,
+            action=None if rule.splices else partial(concrete.tree, kind),
+        )
+
+    return list(map(keeping_tokens, _rules(), (row["action"] for row in load_tables()["rules"])))
+
+
+def parse_concrete(source: Source) -> concrete.Tree:
+    """Every token of a program that `parse_program` accepts."""
+    tree: concrete.Tree = _parse(source, tokenize(source.text)[::-1], "program", _concrete_rules())
+    return tree
+
+
 def parse_expression(source: Source) -> ast.Expr:
     """The one expression that `source` holds."""
-    expression: ast.Expr = _parse(source, tokenize(source.text)[::-1], "expression")
+    expression: ast.Expr = _parse(source, tokenize(source.text)[::-1], "expression", _rules())
     return expression
 
 
@@ -67,7 +89,7 @@ def parse_program(
     while len(errors) < MAX_ERRORS:
         before = len(unread)
         try:
-            declarations: tuple[ast.Declaration, ...] = _parse(source, unread, "program")
+            declarations: tuple[ast.Declaration, ...] = _parse(source, unread, "program", _rules())
         except CompileError as error:
             errors.append(error)
         else:
@@ -86,9 +108,9 @@ def _resumes(token: Token, margin: int) -> bool:
     return token.kind in _DECLARATION_STARTS and token.column <= margin
 
 
-def _parse(source: Source, unread: list[Token], goal: str) -> Any:
+def _parse(source: Source, unread: list[Token], goal: str, rules: list[_Rule]) -> Any:
     """Parse a `goal`, taking tokens from the end of `unread`."""
-    tables, rules = load_tables(), _rules()
+    tables = load_tables()
     moves, accepting = tables["states"], tables["end"][goal]
     states = [tables["start"][goal]]
     values: list[Any] = []
@@ -159,7 +181,8 @@ def _can_shift(states: list[int], kind: str) -> bool:
 
 def _split(token: Token, states: list[int]) -> list[Token]:
     """An operator that cannot stand here, as two tokens of which the first can."""
-    if token.kind == "OPERATOR" and len(token.text) > 1 and token.text not in ("==", "=>", "||"):
+    is_long = token.kind == "OPERATOR" and len(token.text) > 1
+    if token.kind == "@[" or (is_long and token.text not in ("==", "=>", "||")):
         first, rest = token.split()
         if _can_shift(states, first.kind):
             return [rest, first]

@@ -21,14 +21,14 @@ _LOOSEST_FIRST = (
     "& ^ |",
     "<< >> >>>",
     "+ - ++",
-    "* / % // %%",
+    "* / % // %% @",
     "**",
 )
 _LEVELS = {symbol: level for level, row in enumerate(_LOOSEST_FIRST) for symbol in row.split()}
 
 
 @lru_cache(maxsize=256)
-def _level(operator: str) -> int:
+def level_of(operator: str) -> int:
     """That of the longest built-in operator that it starts with."""
     return next(_LEVELS[operator[:n]] for n in (3, 2, 1) if operator[:n] in _LEVELS)
 
@@ -39,13 +39,13 @@ def group(parts: Sequence[Any]) -> ast.Expr:
     operators: list[Token] = []
 
     def reduce_to(level: int) -> None:
-        while operators and _level(operators[-1].text) >= level:
+        while operators and level_of(operators[-1].text) >= level:
             right = operands.pop()
             span = ast.join(operands[-1].span, right.span)
             operands[-1] = apply(span, operators.pop(), operands[-1], right)
 
     for operator, operand in zip(parts[1::2], parts[2::2], strict=True):
-        reduce_to(_level(operator.text))
+        reduce_to(level_of(operator.text))
         operators.append(operator)
         operands.append(operand)
     reduce_to(0)

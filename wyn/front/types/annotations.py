@@ -13,6 +13,7 @@ from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.context import Context, check_distinct
 from wyn.front.types.lookup import lookup, unknown
+from wyn.front.types.mentions import mention
 from wyn.front.types.mismatches import count, too_large
 from wyn.front.types.model import Type
 from wyn.front.types.scopes import Space
@@ -150,6 +151,7 @@ class TypeReader:
             return t.Size(span=written.span, value=int(written.value))
         name = ".".join(written.names)
         if (local := self.cx.locals.get(name)) is not None:
+            mention(written.span, local, name)
             if local.has_value:
                 self.cx.capture(local)
             self.cx.solver.expect(local.type, I32, written.span, f"the size `{name}`")
@@ -170,6 +172,7 @@ class TypeReader:
         name = ".".join(path.names)
         if not isinstance(found, core.Definition) or found.type not in (I32, t.POISON):
             raise CompileError(f"`{name}` cannot be a size, since it is not an `i32`", path.span)
+        mention(path.span, found, path.names[-1])
         body = found.body.value if isinstance(found.body, core.Annotated) else found.body
         if isinstance(body, core.Constant) and body.value >= 0:
             return t.Size(name, path.span, value=int(body.value))

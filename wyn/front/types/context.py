@@ -15,6 +15,7 @@ from wyn.front.syntax.actions import too_deep
 from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.front.types.consumption import Consumption
+from wyn.front.types.mentions import mention
 from wyn.front.types.model import Type
 from wyn.front.types.scopes import Module
 from wyn.front.types.solver import Solver
@@ -53,7 +54,9 @@ class Context:
         try:
             if self._depth > MAX_NESTING:
                 raise too_deep(node.span)
-            return self.rules[type(node)](self, node)
+            expression = self.rules[type(node)](self, node)
+            mention(node.span, expression)
+            return expression
         except CompileError as error:
             self.report(error)
             return core.Invalid(node.span, t.POISON)
@@ -69,6 +72,7 @@ class Context:
         local = core.Local(name, span, type_, len(self.captures), self.repeat_depth)
         self._shadowed.append((name, self.locals.get(name)))
         self.locals[name] = local
+        mention(span, local, name, declares=True)
         return local
 
     def capture(self, local: core.Local) -> None:

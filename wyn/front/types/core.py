@@ -110,11 +110,16 @@ class Constant(Expr):
 
 
 class Require(Expr):
-    """The library's run-time check. Each `{}` in `message` shows one of `arguments`."""
+    """A run-time check. Each `{}` in `message` shows one of `arguments`."""
 
     condition: Expr
     message: str
     arguments: tuple[Expr, ...]
+
+
+class Trace(Expr):
+    label: str
+    value: Expr
 
 
 class Aggregate(Expr):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wyn.base import messages
 from wyn.base.limits import MAX_NESTING
 from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Span
@@ -12,6 +13,7 @@ from wyn.front.types import model as t
 from wyn.front.types.annotations import TypeReader, declare_generics
 from wyn.front.types.context import Context, Rules
 from wyn.front.types.display import show
+from wyn.front.types.mentions import mention
 from wyn.front.types.mismatches import count
 from wyn.front.types.model import Type
 from wyn.front.types.overloads import AxisMove
@@ -104,8 +106,11 @@ def _argument(cx: Context, node: ast.Expr, expected: Type, role: str) -> core.Ex
 
 def _call(cx: Context, node: ast.Call) -> core.Expr:
     special = _library_function(cx, node.function)
-    if special is not None and special.name in _SPECIAL_FORMS and len(node.arguments) >= 2:
-        return _SPECIAL_FORMS[special.name](cx, node, special)
+    if special is not None and special.name in _SPECIAL_FORMS:
+        fewest_arguments, rule = _SPECIAL_FORMS[special.name]
+        if len(node.arguments) >= fewest_arguments:
+            mention(node.function.span, special, special.name)
+            return rule(cx, node, special)
     callee = cx.infer(node.function)
     name = callee.definition.name if isinstance(callee, core.Reference) else ""
     is_library = isinstance(callee, core.Reference) and callee.definition.span.source.is_library
@@ -175,7 +180,34 @@ def _require(cx: Context, node: ast.Call, _: core.Definition) -> core.Expr:
     return core.Require(node.span, t.UNIT, checked, message.value, arguments)
 
 
-_SPECIAL_FORMS = {"move_axis": _move_axis, "require": _require}
+def _assert(cx: Context, node: ast.Call, _: core.Definition) -> core.Expr:
+    """The condition is tested first, so that its message is shown and not a fault of the value."""
+    condition, value, text, *rest = node.arguments
+    if rest or not isinstance(text, ast.String):
+        raise CompileError('expected `assert(condition, value, "message")`', node.span)
+    message = messages.verbatim(f"the assertion failed: {text.value}")
+    check = core.Require(node.span, t.UNIT, cx.check(condition, BOOL, "the condition"), message, ())
+    body = cx.infer(value)
+    return core.Let(node.span, body.type, [(core.Ignore(node.span), check)], body)
+
+
+def _trace(cx: Context, node: ast.Call, _: core.Definition) -> core.Expr:
+    match node.arguments:
+        case ast.String(value=label), traced:
+            value = cx.infer(traced)
+            return core.Trace(node.span, value.type, label, value)
+    advice = Note("the trace of a matrix is `linalg.trace(m)`", kind="help")
+    notes = [advice] if len(node.arguments) == 1 else []
+    raise CompileError('expected `trace("label", value)`', node.span, notes)
+
+
+# Calls that no function's type describes, each with the fewest arguments that make it such a call.
+_SPECIAL_FORMS = {
+    "move_axis": (2, _move_axis),
+    "require": (2, _require),
+    "assert": (3, _assert),
+    "trace": (0, _trace),
+}
 
 
 def apply_operator(cx: Context, operator: core.Expr, span: Span, *operands: core.Expr) -> core.Call:

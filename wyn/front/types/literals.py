@@ -107,7 +107,9 @@ def _hole(cx: Context, node: ast.Hole) -> core.Expr:
 
 def _misplaced(_: Context, node: ast.Expr) -> core.Expr:
     if isinstance(node, ast.String):
-        raise CompileError("there are no strings, but for the names of files", node.span)
+        raise CompileError(
+            "there are no strings, but for file names, labels and messages", node.span
+        )
     if isinstance(node, ast.Placeholder):
         raise CompileError("`_` can stand only for a whole argument of a call", node.span)
     advice = Note("a range is `a..<b`, or `a...b` to include `b`", kind="help")

@@ -9,6 +9,7 @@ from wyn.base.source import Span
 from wyn.errors import CompileError, Note
 from wyn.front.syntax import ast
 from wyn.front.syntax.actions import GRAPHICS_WORDS, no_graphics
+from wyn.front.types.mentions import mention
 from wyn.front.types.scopes import Module, Space
 
 _ELSEWHERE = {
@@ -73,6 +74,8 @@ def lookup(scope: Module, space: Space, path: ast.Path) -> Any:
     found = scope.find(spaces[0], path.names[0])
     if found is None:
         raise unknown(scope, spaces[0], path.names[0], path.span)
+    mention(path.span, found, path.names[0])
     for k in range(1, len(spaces)):
         found = member(found, ".".join(path.names[:k]), spaces[k], path.names[k], path.span)
+        mention(path.span, found, path.names[k])
     return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from wyn.front.types.annotations import abbreviation
 from wyn.front.types.context import Context
 from wyn.front.types.definitions import check_definition
 from wyn.front.types.lookup import AlreadyReported, lookup
+from wyn.front.types.mentions import mention
 from wyn.front.types.mismatches import count
 from wyn.front.types.scopes import EntryName, Functor, Key, Module, Signature, Space
 
@@ -30,6 +31,8 @@ class Checker:
     errors: list[CompileError] = field(default_factory=list)
     directories: dict[Source, Path] = field(default_factory=dict)
     imported: dict[Path, Module | None] = field(default_factory=dict)  # None while being checked
+    read: Callable[[Path, str], Source] = read_source  # an imported file, given its path and name
+    scope: Module = field(default_factory=Module)  # at the end of the file that was finished last
     _applications: int = 0
 
     def file(
@@ -57,20 +60,34 @@ class Checker:
         for node in declarations:
             if len(self.errors) > 4 * MAX_ERRORS:
                 break
-            if isinstance(node, ast.Definition) and node.keyword == "entry" and entries is not None:
-                self._entry(node, scope, entries)
-                continue
-            members = self.declaration(node, scope)
-            scope.members.update(members)
+            members = self.add(node, scope, entries)
             if not isinstance(node, ast.Local):
-                module.members.update(members)
+                module.members.update(
+                    (key, each) for key, each in members.items() if not isinstance(each, EntryName)
+                )
         module.is_broken = scope.is_broken
+        self.scope = scope
         return module
+
+    def add(
+        self, node: ast.Declaration, scope: Module, entries: dict[str, boundary.CheckedEntry] | None
+    ) -> dict[Key, Any]:
+        """Check a declaration, and give the names that it has put in scope."""
+        if isinstance(node, ast.Definition) and node.keyword == "entry" and entries is not None:
+            members = self._entry(node, scope, entries)
+        else:
+            members = self.declaration(node, scope)
+        scope.members.update(members)
+        return members
 
     def declaration(self, node: ast.Declaration, scope: Module) -> dict[Key, Any]:
         """The names that a declaration brings in. After an error, they are stand-ins."""
         try:
-            return self._declaration(node, scope)
+            members = self._declaration(node, scope)
+            if not isinstance(node, ast.Open | ast.Local):
+                for (_, name), meaning in members.items():
+                    mention(node.span, meaning, name, declares=True)
+            return members
         except CompileError as error:
             self._report(error)
         match node:
@@ -122,7 +139,7 @@ class Checker:
 
     def _entry(
         self, node: ast.Definition, scope: Module, entries: dict[str, boundary.CheckedEntry]
-    ) -> None:
+    ) -> dict[Key, Any]:
         try:
             boundary.check_entry_form(node)
             if node.name in entries:
@@ -130,13 +147,14 @@ class Checker:
                 raise CompileError(f"there are two entries named `{node.name}`", node.span, [first])
             definition, errors = check_definition(node, scope)
             self.errors += errors
+            mention(node.span, definition, node.name, declares=True)
             if not errors and t.POISON not in t.walk(definition.type):
                 entries[node.name] = boundary.entry_of(node, definition)
         except CompileError as error:
             self.errors.append(error)
         # An entry named like a function, such as `sum`, leaves that function in reach.
-        if scope.find(Space.VALUE, node.name) is None:
-            scope.members[Space.VALUE, node.name] = EntryName(node.span)
+        is_free = scope.find(Space.VALUE, node.name) is None
+        return {(Space.VALUE, node.name): EntryName(node.span)} if is_free else {}
 
     def _force(self, module: Module) -> None:
         if errors := signatures.force(module):
@@ -208,7 +226,7 @@ class Checker:
         relative = node.path if node.path.endswith(".wyn") else f"{node.path}.wyn"
         path = self.directories[importer] / relative
         try:
-            source = read_source(path, str(Path(importer.name).parent / relative))
+            source = self.read(path, str(Path(importer.name).parent / relative))
         except CompileError as error:
             raise CompileError(error.message, error.location or node.span) from None
         key = path.resolve()

@@ -13,6 +13,7 @@ from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.context import Context
 from wyn.front.types.lookup import member, unknown
+from wyn.front.types.mentions import mention
 from wyn.front.types.scopes import CONVERT, EntryName, Functor, Key, Module, Space
 
 _CONVERSION = n.Operation("a conversion", n.KINDS["scalar"])
@@ -89,6 +90,7 @@ def _module_path(cx: Context, node: ast.Expr) -> tuple[Module | Functor, str] | 
     for scope in scopes:
         is_value = (Space.VALUE, name) in scope.members
         if (module := scope.get(Space.MODULE, name)) is not None:
+            mention(node.span, module, name)
             return module, f"{outer[1]}.{name}" if outer else name
         if is_value:
             break
