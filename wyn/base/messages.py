@@ -41,6 +41,11 @@ def choice(alternatives: Sequence[str]) -> str:
     return "\x02" + "\x1f".join(["{}", *alternatives]) + "\x03"
 
 
+def count_arguments(message: str) -> int:
+    ranks = (len(axes) // 2 for axes in _PLACEHOLDER.findall(message))
+    return sum(rank + shown_per_axis(rank) ** rank for rank in ranks)
+
+
 def fill(message: str, args: Iterable[Any]) -> str:
     """Floats must be NumPy scalars of their own type, so that they print their own digits."""
     supply = iter(args)

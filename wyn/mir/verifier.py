@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from wyn.base.messages import count_arguments
 from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.errors import InternalError
 from wyn.mir.nodes import (
-    MAX_CHECK_ARGS,
     Block,
     Call,
     Check,
@@ -177,8 +177,8 @@ def _check_types(statement: Statement) -> None:
         case Check(condition, message, args):
             _scalars([condition], BOOL)
             _require(not results, "a check has results")
-            _require(message.count("{}") == len(args) <= MAX_CHECK_ARGS, "wrong count", message)
-            _require(all(a.scalar.is_integer and not a.shape for a in args), "not integers", args)
+            _require(count_arguments(message) == len(args), "wrong count", message)
+            _require(not any(arg.shape for arg in args), "not scalars", args)
         case If(condition):
             _scalars([condition], BOOL)
             for branch in op.blocks():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterator
 from functools import partial
 
 import numpy as np
 
+from wyn.base import messages
 from wyn.base.source import Site
 from wyn.errors import InternalError
 from wyn.mir.interpreter import arrays, control, values
@@ -66,6 +68,8 @@ class Preparer:
         match statement.op:
             case Prim() as prim:
                 return _prim(prim, statement.results[0])
+            case Check() as check if check.message.startswith(messages.TRACE):
+                return partial(_trace, check, iter(range(1, messages.MAX_TRACES + 1)))
             case Check() as check:
                 return partial(_check, check, statement.site)
             case Index() as index:
@@ -144,10 +148,16 @@ def _check(op: Check, site: Site, env: Environment) -> None:
     if holds.all() if type(holds) is np.ndarray else holds:
         return
     holds, *args = np.broadcast_arrays(holds, *(env[arg] for arg in op.args))
-    lane, message = np.argmin(holds), op.message
-    for arg in args:
-        message = message.replace("{}", str(arg.flat[lane]), 1)
-    raise Failure(message, site)
+    lane = np.argmin(holds)
+    raise Failure(messages.fill(op.message, [arg.flat[lane] for arg in args]), site)
+
+
+def _trace(op: Check, counts: Iterator[int], env: Environment) -> None:
+    lanes = zip(
+        *(x.flat for x in np.broadcast_arrays(*map(env.__getitem__, op.operands()))), strict=True
+    )
+    for (_, *args), count in zip(lanes, counts, strict=False):
+        print(messages.trace_line(op.message, args, count), file=sys.stderr)
 
 
 def _refuse_extern(name: str, site: Site, _: Environment) -> None:
