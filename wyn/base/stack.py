@@ -61,6 +61,21 @@ def on_deep_stack(function: Callable[_Params, _Result]) -> Callable[_Params, _Re
     return wrapper
 
 
+def deep_if_needed(function: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
+    """For work that is safe to repeat, and too short to be worth a thread every time."""
+
+    @wraps(function)
+    def wrapper(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
+        try:
+            return function(*args, **kwargs)
+        except RecursionError:
+            if getattr(_here, "is_deep", False):
+                raise
+        return on_deep_stack(function)(*args, **kwargs)
+
+    return wrapper
+
+
 def _run_to_end(thread: threading.Thread, finished: threading.Event) -> None:
     try:
         with _starting:
