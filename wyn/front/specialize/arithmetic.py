@@ -8,7 +8,7 @@ from functools import partial, reduce
 import numpy as np
 
 from wyn.base.scalars import I32, U32, U64, Scalar
-from wyn.front.specialize import sums
+from wyn.front.specialize import elementwise, sums
 from wyn.front.specialize import values as v
 from wyn.front.specialize.frames import Intrinsics, Use
 from wyn.front.specialize.indexing import saturated
@@ -59,8 +59,10 @@ def _scalar_type(type_: t.Type) -> Scalar:
 
 def _convert(use: Use, value: Value) -> Value:
     """A scalar that is converted to a vector fills it."""
-    target = use.types[1]
-    converted = v.map_leaves(value, lambda leaf: use.b.convert(leaf, _scalar_type(target)))
+    b, target = use.b, use.types[1]
+    if shape := v.shape_of(value):
+        return elementwise.on_each(b, lambda x: _convert(use, *x), [value], len(shape), use.label)
+    converted = v.map_leaves(value, lambda leaf: b.convert(leaf, _scalar_type(target)))
     return converted if isinstance(value, Group) else spread(v.atom(converted), target)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wyn.front.specialize import linear, sums
+from wyn.front.specialize import elementwise, linear, sums
 from wyn.front.specialize import values as v
 from wyn.front.specialize.bindings import or_empty
 from wyn.front.specialize.frames import Intrinsics, Use
@@ -45,14 +45,12 @@ def _move_axis(use: Use, axis: Const, array: Value) -> Value:
 
 def _moved(use: Use, axis: int, array: Value) -> Value:
     b, shape = use.b, v.shape_of(array)
-    sizes = [shape[axis], *shape[:axis]]
+    sizes = (shape[axis], *shape[:axis])
 
-    def nest(*indices: Atom) -> Value:
-        if len(indices) > axis:
-            return v.element(b, array, *indices[1:], indices[0])
-        return v.stack(b, sizes[len(indices)], lambda index: nest(*indices, index), use.label)
+    def value_at(moved: Atom, *others: Atom) -> Value:
+        return v.element(b, array, *others, moved)
 
-    return nest() if axis else array
+    return elementwise.tabulate(b, sizes, value_at, use.label) if axis else array
 
 
 def _transpose(use: Use, value: Value) -> Value:

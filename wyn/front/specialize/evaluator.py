@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from wyn.base.limits import MAX_SPECIALIZATION_STEPS
 from wyn.base.scalars import I32
 from wyn.base.source import Site
 from wyn.errors import CompileError, Note
-from wyn.front.specialize import arithmetic, arrays, derivatives, externs, folds, linear, trees
+from wyn.front.specialize import (
+    arithmetic,
+    arrays,
+    derivatives,
+    elementwise,
+    externs,
+    folds,
+    linear,
+    trees,
+)
 from wyn.front.specialize import values as v
 from wyn.front.specialize.bindings import Binder
 from wyn.front.specialize.expressions import RULES
@@ -25,7 +35,7 @@ from wyn.mir.values import Atom, Var
 
 INTRINSICS: Intrinsics = {
     name: function
-    for module in (arithmetic, arrays, derivatives, folds, linear, trees)
+    for module in (arithmetic, arrays, derivatives, elementwise, folds, linear, trees)
     for name, function in module.INTRINSICS.items()
 }
 
@@ -70,7 +80,9 @@ class Evaluator:
         else:
             assert isinstance(function, Global)
             definition = function.definition
-            if needs_widening(function):
+            if definition.is_componentwise and isinstance(function.types[0], t.Array | t.Linear):
+                result = self._componentwise(function, arguments)
+            elif needs_widening(function):
                 result = apply_widened(self, function, arguments)
             elif definition.is_inline or definition.is_intrinsic or definition.linked:
                 result = self._expand(function, arguments, hints)
@@ -105,8 +117,6 @@ class Evaluator:
     def _expand(self, used: Global, arguments: Sequence[Value], hints: Hints) -> Value:
         """Apply a definition that has no MIR function of its own."""
         definition = used.definition
-        if definition.is_componentwise and isinstance(used.types[0], t.Linear):
-            return self._componentwise(replace(used, types=(used.types[0].element,)), arguments)
         if definition.is_intrinsic:
             return self._intrinsic(used, arguments, hints)
         if definition.linked is not None:
@@ -114,13 +124,23 @@ class Evaluator:
         return self._in_line(used, arguments, hints)
 
     def _componentwise(self, used: Global, arguments: Sequence[Value]) -> Value:
+        """Apply a function on scalars to arrays, vectors or matrices."""
+        whole, *others = used.types
+        if isinstance(whole, t.Linear):
+            return self._on_components(replace(used, types=(whole.element, *others)), arguments)
+        sizes, element = t.axes(whole)
+        function = partial(self.apply, replace(used, types=(element, *others)))
+        name = used.label or used.definition.name
+        return elementwise.on_each(self.b, function, arguments, len(sizes), name)
+
+    def _on_components(self, used: Global, arguments: Sequence[Value]) -> Value:
         widest = next((each for each in arguments if isinstance(each, Group)), None)
         if widest is None:
             return self.apply(used, arguments)
         if used.definition.name in ("*", "mul") and linear.is_product(arguments):
             return linear.product(self.b, *arguments)
         return widest.with_items(
-            self._componentwise(
+            self._on_components(
                 used, [x.items[k] if isinstance(x, Group) else x for x in arguments]
             )
             for k in range(len(widest.items))

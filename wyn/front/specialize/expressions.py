@@ -32,7 +32,7 @@ def _optional(m: Machine, node: core.Expr | None, frame: Frame) -> Atom | None:
 
 
 def _constant(m: Machine, node: core.Constant, frame: Frame) -> Value:
-    type_ = frame.concrete(node.type)
+    _, type_ = t.axes(frame.concrete(node.type))  # beside an array, it is broadcast
     if isinstance(type_, t.Abstract):
         written = F32 if isinstance(node.value, float) else I32
         conversion = operation_of(type_, str(written))

@@ -1,10 +1,11 @@
 """Which attributes may stand where.
 
 The library has five of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
-`#[overloaded]` one that it also types. `#[componentwise]` lifts a function on scalars to vectors.
+`#[overloaded]` a function that it types. `#[componentwise]` lifts a function on scalars to vectors
+and arrays.
 `#[widened]` has a function on data compute in `f32` where it is used at `f16`.
 `#[requires("A: float")]` constrains a type parameter: to one of `needs.KINDS`, to `data` (no
-functions), or to `tree F`, whose floats have the type `F`.
+functions), to `tree F`, whose floats have the type `F`, or to `array F`: `F` at any rank.
 """
 
 from __future__ import annotations
@@ -70,6 +71,7 @@ def apply_attributes(cx: Context, node: ast.Definition, definition: Definition) 
     for attribute in (each for p in node.parameters or () for each in p.attributes):
         _check_place(attribute, "an entry's parameter" if node.keyword == "entry" else "")
         size_hint([attribute])
+    definition.is_intrinsic |= definition.is_overloaded and node.keyword == "extern"
     if node.keyword == "extern" and not (definition.is_intrinsic or definition.linked):
         raise CompileError(f'an `extern` needs `#[linked("{node.name}")]` before it', node.span)
 
@@ -86,7 +88,7 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
         case "intrinsic":
             definition.is_intrinsic = True
         case "overloaded":
-            definition.is_intrinsic = definition.is_overloaded = True
+            definition.is_overloaded = True
         case "componentwise":
             definition.is_componentwise = True
         case "widened":
@@ -103,9 +105,10 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
 def _constrain(cx: Context, owner: str, name: str, kind: str, leaf: str = "") -> None:
     parameter = cx.type_parameters[name]
     if kind in n.KINDS:
-        parameter.needs[n.Operation(owner, n.KINDS[kind], on_vectors=kind == "floats")] = owner
+        need = n.Operation(owner, n.KINDS[kind], kind == "floats", on_tuples=kind == "key")
+        parameter.needs[need] = owner
         return
     parameter.needs[n.Data(f"`{owner}` cannot work on functions")] = owner
-    if kind == "tree":
-        parameter.needs[n.Tree(cx.type_parameters[leaf])] = owner
+    if kind in ("tree", "array"):
+        parameter.needs[n.Tree(cx.type_parameters[leaf], only_arrays=kind == "array")] = owner
     parameter.sizeless |= owner in ("==", "!=")

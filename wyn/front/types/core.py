@@ -40,9 +40,9 @@ class Definition:
     is_function: bool = False  # declared with parameters, so that `body` is a lambda
     is_inline: bool = False  # evaluated at each use, with no function of its own
     is_intrinsic: bool = False
-    is_componentwise: bool = False  # declared on scalars, and lifted to vectors
+    is_componentwise: bool = False  # declared on scalars, and lifted to vectors and arrays
     is_widened: bool = False  # computed in `f32` where it is used at `f16`
-    is_overloaded: bool = False  # typed by a rule in `overloads.py`
+    is_overloaded: bool = False  # typed by a rule of the checker's own
     linked: str | None = None
 
 

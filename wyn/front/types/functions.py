@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from wyn.base import messages
 from wyn.base.limits import MAX_NESTING
 from wyn.base.scalars import BOOL, I32
@@ -10,6 +12,7 @@ from wyn.errors import CompileError, Note
 from wyn.front.syntax import ast
 from wyn.front.types import core, names
 from wyn.front.types import model as t
+from wyn.front.types import needs as n
 from wyn.front.types.annotations import TypeReader, declare_generics
 from wyn.front.types.context import Context, Rules
 from wyn.front.types.display import show
@@ -117,6 +120,9 @@ def _call(cx: Context, node: ast.Call) -> core.Expr:
     hints = cx.take_hints() if is_library and name in _TAKE_HINTS else {}
     title = f"`{callee.local.name if isinstance(callee, core.Variable) else name}`"
     type_ = _callable_type(cx, node, callee, title if title != "``" else "this function")
+    if _is_componentwise(callee) and type_.result is not t.POISON:
+        operands = [cx.infer(each) for each in node.arguments]
+        return apply_operator(cx, callee, node.span, *operands)
     arguments: dict[int, core.Expr] = {}
     # Data comes first, since it tells the functions beside it their parameters' types.
     is_late = [isinstance(t.resolve(each), t.Function) for each in type_.parameters]
@@ -210,6 +216,22 @@ _SPECIAL_FORMS = {
 }
 
 
+def _is_componentwise(function: core.Expr) -> bool:
+    return isinstance(function, core.Reference) and function.definition.is_componentwise
+
+
+def _free_literals(operands: tuple[core.Expr, ...]) -> None:
+    """A literal has no shape, so its type parameter may be an array only if it is broadcast."""
+    literals = [each.type for each in operands if isinstance(each, core.Constant)]
+    for type_ in literals if len(literals) < len(operands) else ():
+        if isinstance(type_, t.Unknown):
+            type_.needs = {
+                replace(need, on_arrays=True): ""
+                for need in type_.needs
+                if isinstance(need, n.Operation)
+            }
+
+
 def apply_operator(cx: Context, operator: core.Expr, span: Span, *operands: core.Expr) -> core.Call:
     """A call whose operands are checked already."""
     name = operator.definition.name if isinstance(operator, core.Reference) else "the operator"
@@ -217,8 +239,12 @@ def apply_operator(cx: Context, operator: core.Expr, span: Span, *operands: core
     if not (isinstance(type_, t.Function) and len(type_.parameters) == len(operands)):
         type_ = t.Function(tuple(cx.solver.fresh(span) for _ in range(len(operands) + 1)))
         cx.solver.expect(operator.type, type_, operator.span, "this operator")
-    for operand, parameter in zip(operands, type_.parameters, strict=True):
-        cx.solver.expect(operand.type, parameter, operand.span, f"this operand of `{name}`")
+    if _is_componentwise(operator):
+        _free_literals(operands)
+    for k, (operand, parameter) in enumerate(zip(operands, type_.parameters, strict=True)):
+        is_named = name.isidentifier() and name != "neg"
+        role = f"argument {k + 1} of `{name}`" if is_named else f"this operand of `{name}`"
+        cx.solver.expect(operand.type, parameter, core.tail_span(operand), role)
     call = core.Call(span, type_.result, operator, operands)
     if not cx.solver.errors:
         cx.consumption.call(call, cx.repeat_depth)

@@ -143,7 +143,9 @@ def _conversion(prelude: Module, name: str, target: t.Type) -> core.Definition:
     source = type(target)((*target.dimensions, scalar)) if isinstance(target, t.Linear) else scalar
     type_ = t.Function((source, target))
     body = core.Reference(convert.span, type_, convert, (source, target))
-    return core.Definition(name, convert.span, type_, (scalar,), body=body, is_inline=True)
+    definition = core.Definition(name, convert.span, type_, (scalar,), body=body, is_inline=True)
+    definition.is_componentwise = isinstance(target, Scalar)
+    return definition
 
 
 def _type_module(scalar: Scalar) -> Module:

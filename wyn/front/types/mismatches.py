@@ -14,6 +14,11 @@ from wyn.front.types.lookup import did_you_mean
 from wyn.front.types.model import Type
 from wyn.front.types.needs import Data, Holds, Need, Operation, integer_range
 
+_ALONG_ONE_AXIS = (
+    *("sum", "product", "mean", "maximum", "minimum", "argmax", "argmin", "sort", "argsort"),
+    *("cumsum", "cumprod", "cummax", "cummin"),
+)
+
 
 class Mismatch(Exception):
     pass
@@ -78,19 +83,39 @@ def unmet(fault: Unmet, span: Span) -> CompileError:
         assert isinstance(fault.type, Scalar)
         return does_not_fit(f"the literal {need.value} in `{fault.asker}`", fault.type, span)
     if not isinstance(need, Operation):
+        if need.only_arrays:
+            wanted = f"`{show(need.leaf)}` or arrays of it"
+            return CompileError(f"`{fault.asker}` needs {wanted}, not `{shown}`", span)
         both = f"`{show(need.leaf)}` and `{shown}`"
         return CompileError(f"the floats of a tree must share one type, but here are {both}", span)
     asker = fault.asker or need.name
     notes = []
     if isinstance(fault.type, t.Abstract):
         notes = [Note(f"`{shown}` is abstract: it has only what its module's signature lists")]
-    elif isinstance(fault.type, t.Array) and need.on_vectors:
-        notes = [Note("to work on each element of an array, use `map`", kind="help")]
+    elif isinstance(fault.type, t.Array):
+        notes = [Note(_for_arrays(asker, need), kind="help")]
     elif need.is_literal:
         notes = [Note(f"`{asker}` uses a literal of that type")]
     elif asker != need.name:
         notes = [Note(f"`{asker}` uses {_quoted(need.name)} on it")]
     return CompileError(f"{_quoted(asker)} needs {need.noun}, not `{shown}`", span, notes)
+
+
+def _for_arrays(asker: str, need: Operation) -> str:
+    if asker in _ALONG_ONE_AXIS:
+        return along_an_axis(asker)
+    if need.is_literal:
+        return f"`{asker}` uses a literal of that type, and a literal is not an array"
+    if asker in ("<", "<=", ">", ">="):
+        return f"to compare each element, write `map(|x| x {asker} y, xs)`"
+    return "to work on each element of an array, use `map`"
+
+
+def along_an_axis(name: str) -> str:
+    return (
+        f"`{name}` takes one axis: write `map({name}, m)` for each row, "
+        f"`map({name}, transpose(m))` for each column, or `{name}(flatten(m))` for all"
+    )
 
 
 def does_not_fit(what: str, scalar: Scalar, span: Span) -> CompileError:

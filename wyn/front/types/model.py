@@ -189,6 +189,15 @@ def resolve(type_: Type) -> Type:
     return found
 
 
+def axes(type_: Type) -> tuple[list[Type], Type]:
+    """The sizes of a type's array axes, outermost first, and the type inside them."""
+    sizes, type_ = [], resolve(type_)
+    while isinstance(type_, Array):
+        sizes.append(type_.size)
+        type_ = type_.element
+    return sizes, type_
+
+
 def transform(type_: Type, change: Callable[[Type], Type]) -> Type:
     """Apply `change` to every part of a type, innermost first."""
     type_ = resolve(type_)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from wyn.base.scalars import BOOL, Scalar
+from wyn.base.scalars import Scalar
 from wyn.base.source import Span
 from wyn.errors import CompileError, Location, Note
 from wyn.front.syntax import ast
-from wyn.front.types import core, overloads
+from wyn.front.types import broadcasting, core, overloads
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.context import Context
@@ -60,11 +60,12 @@ def built_in(cx: Context, key: Key) -> core.Definition:
 
 def _conversion(cx: Context, target: t.Type, span: Span) -> core.Reference:
     """`T(x)`, for a type parameter or an abbreviation of a scalar type."""
-    source = cx.solver.fresh(span, _CONVERSION)
+    source = cx.solver.fresh(span, replace(_CONVERSION, on_vectors=True, on_arrays=True))
+    result = cx.solver.fresh(span)
     cx.solver.require(target, _CONVERSION, span)
-    return core.Reference(
-        span, t.Function((source, target)), built_in(cx, CONVERT), (source, target)
-    )
+    cx.solver.constrain(broadcasting.Conversion(span, source, result, target, _CONVERSION))
+    type_ = t.Function((source, result))
+    return core.Reference(span, type_, built_in(cx, CONVERT), (source, target))
 
 
 def module_member(cx: Context, node: ast.Field) -> core.Definition | None:
@@ -103,6 +104,8 @@ def reference(cx: Context, definition: core.Definition, span: Span) -> core.Refe
     if not definition.is_overloaded:
         type_, arguments = cx.solver.instantiate(definition, span)
         return core.Reference(span, type_, definition, arguments)
+    if definition.name == "@":
+        return _matrix_product(cx, definition, span)
     if definition.name != "transpose":
         raise CompileError(f"`{definition.name}` can only be called directly", span)
     subject, result = cx.solver.fresh(span), cx.solver.fresh(span)
@@ -110,12 +113,19 @@ def reference(cx: Context, definition: core.Definition, span: Span) -> core.Refe
     return core.Reference(span, t.Function((subject, result)), definition, ())
 
 
+def _matrix_product(cx: Context, definition: core.Definition, span: Span) -> core.Reference:
+    _, arguments = cx.solver.instantiate(definition, span)
+    element, left, right, result = arguments
+    cx.solver.constrain(broadcasting.MatrixProduct(span, left, right, element, result))
+    return core.Reference(span, t.Function((left, right, result)), definition, arguments)
+
+
 def _componentwise(cx: Context, definition: core.Definition, span: Span) -> core.Reference:
     """A use of a function on scalars, whose type argument is the widest of its arguments."""
     declared, name, solver = definition.type, definition.name, cx.solver
     assert isinstance(declared, t.Function)
     needs = [
-        replace(need, on_vectors=True, on_matrices=name in _ON_MATRICES)
+        replace(need, on_vectors=True, on_arrays=True, on_matrices=name in _ON_MATRICES)
         if isinstance(need, n.Operation)
         else need
         for need in definition.type_parameters[0].needs
@@ -124,11 +134,15 @@ def _componentwise(cx: Context, definition: core.Definition, span: Span) -> core
     operands: tuple[t.Type, ...] = (widest,)
     if len(declared.parameters) > 1:
         operands = tuple(solver.fresh(span) for _ in declared.parameters)
-        rule = overloads.Power if definition.is_overloaded else overloads.Broadcast
+        rule = broadcasting.Power if definition.is_overloaded else broadcasting.Broadcast
         solver.constrain(rule(span, name, needs, operands, widest))
     else:
         widest.needs = dict.fromkeys(needs, name)
-    if declared.result is BOOL:
+    if isinstance(scalar := declared.result, Scalar):
         result = solver.fresh(span)
-        solver.constrain(overloads.Predicate(span, widest, result))
+        if name == str(scalar):
+            (need,) = definition.type_parameters[0].needs
+            solver.constrain(broadcasting.Conversion(span, widest, result, scalar, need))
+        else:
+            solver.constrain(broadcasting.SameShape(span, widest, result, scalar, n.COMPONENT))
     return core.Reference(span, t.Function((*operands, result)), definition, (widest,))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wyn.base.scalars import BOOL, F32, I32, Scalar
-from wyn.front.types.model import Type
+from wyn.front.types.model import Type, Unknown
 
 KINDS = {
     "scalar": "biuf",
@@ -15,6 +15,7 @@ KINDS = {
     "bits": "biu",
     "float": "f",
     "floats": "f",  # or a vector of them
+    "key": "biuf",  # or a tuple of keys
 }
 _NOUNS = {
     "biuf": "a number or a `bool`",
@@ -34,11 +35,13 @@ class Operation:
     kinds: str  # of the scalars that have it, by their first letters
     on_vectors: bool = False
     on_matrices: bool = False
+    on_arrays: bool = False  # only if also `on_vectors`
+    on_tuples: bool = False
     is_literal: bool = False
 
     @property
     def noun(self) -> str:
-        return _NOUNS[self.kinds]
+        return _NOUNS[self.kinds] + ", or a tuple of those" * self.on_tuples
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,7 @@ class Tree:
     """Every float in the type has the type `leaf`."""
 
     leaf: Type
+    only_arrays: bool = False  # it is `leaf`, or arrays of that
 
 
 Need = Operation | Holds | Data | Tree
@@ -81,6 +85,14 @@ def kinds_of(needs: Iterable[Need]) -> set[str] | None:
 
 def only_scalars(needs: Iterable[Need]) -> bool:
     return any(isinstance(need, Operation) and not need.on_vectors for need in needs)
+
+
+def may_be_array(type_: Type) -> bool:
+    """Whether a resolved type is still unknown, and nothing asked of it rules an array out."""
+    if not isinstance(type_, Unknown) or type_.constructors is not None:
+        return False
+    operations = (need for need in type_.needs if isinstance(need, Operation))
+    return all(need.on_vectors and need.on_arrays for need in operations)
 
 
 def default_for(needs: Iterable[Need]) -> Scalar | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import ClassVar
 
 from wyn.base.limits import MAX_TYPE_SIZE
 from wyn.base.scalars import BOOL, Scalar
@@ -26,6 +27,8 @@ class Constraint:
 
     span: Span
     is_solved: bool = field(default=False, init=False)
+    # Those of low rank make their assumptions first, and those below 0 before sums are closed.
+    rank: ClassVar[int] = 0
 
     def attempt(self, solver: Solver) -> list[Type]:
         """Apply the rule and return nothing, or return the types that it waits for."""
@@ -34,11 +37,6 @@ class Constraint:
     def assume(self, solver: Solver) -> None:
         """Nothing more will be learnt: settle on the usual reading."""
         raise NotImplementedError
-
-    @property
-    def rank(self) -> int:
-        """Those of low rank make their assumptions first."""
-        return 0
 
 
 def operation_of(type_: t.Abstract, name: str) -> Definition | None:
@@ -84,7 +82,7 @@ class Solver:
             argument.sizeless = parameter.sizeless
             for need in parameter.needs:
                 if isinstance(need, n.Tree):
-                    need = n.Tree(t.substitute(need.leaf, mapping))
+                    need = replace(need, leaf=t.substitute(need.leaf, mapping))
                 argument.needs[need] = definition.name
         return t.substitute(definition.type, mapping), arguments
 
@@ -135,22 +133,27 @@ class Solver:
 
     def finish(self) -> None:
         """Close open sums, settle what still waits, and give open numbers their default types."""
+        self._assume([each for each in self._constraints if each.rank < 0])
         self._close_sums()
         while waiting := [each for each in self._constraints if not each.is_solved]:
             self._constraints = []
-            for constraint in sorted(waiting, key=lambda each: each.rank):
-                while not (constraint.is_solved or self.errors):
-                    constraint.assume(self)
-                    self._woken.append(constraint)
-                    self._settle()
+            self._assume(sorted(waiting, key=lambda each: each.rank))
         # A float in a tree takes the tree's float type, not the default.
         for unknown, span in self._unknowns:
-            if unknown.link is None and n.kinds_of(unknown.needs) == {"f"}:
-                for tree in [need for need in unknown.needs if isinstance(need, n.Tree)]:
+            for tree in [need for need in unknown.needs if isinstance(need, n.Tree)]:
+                is_leaf = tree.only_arrays or n.kinds_of(unknown.needs) == {"f"}
+                if unknown.link is None and is_leaf:
                     self.expect(unknown, tree.leaf, span, "this float")
         for unknown, span in self._unknowns:
             if unknown.link is None and (default := n.default_for(unknown.needs)):
                 self.expect(unknown, default, span, "this number")
+
+    def _assume(self, constraints: list[Constraint]) -> None:
+        for constraint in constraints:
+            while not (constraint.is_solved or self.errors):
+                constraint.assume(self)
+                self._woken.append(constraint)
+                self._settle()
 
     def _close_sums(self) -> None:
         for unknown, span in self._unknowns:
@@ -266,6 +269,12 @@ class Solver:
                 is_met = type_.value[0] in need.kinds
             case t.Vector() if need.on_vectors:
                 return self._meet(type_.element, need, asker)
+            case t.Array() if need.on_vectors and need.on_arrays:
+                return self._meet(type_.element, need, asker)
+            case t.Tuple(parts) if need.on_tuples and parts:
+                for part in parts:
+                    self._meet(part, need, asker)
+                return None
             case t.Matrix():
                 columns, rows = type_.dimensions
                 is_met = need.on_matrices and (need.name not in ("*", "mul") or columns == rows)
@@ -282,11 +291,13 @@ class Solver:
                 raise Unmet(need if isinstance(need, n.Data) else n.IN_ARRAY, asker, type_)
             case Scalar() as scalar, n.Holds(value) if not n.fits(value, scalar):
                 raise Unmet(need, asker, type_)
-            case Scalar(is_float=True), n.Tree(leaf):
+            case Scalar() as scalar, n.Tree(leaf) if scalar.is_float or need.only_arrays:
                 try:
                     self.unify(type_, leaf)
                 except Clash:
                     raise Unmet(need, asker, type_) from None
+            case t.Compound(), n.Tree(only_arrays=True) if not isinstance(type_, t.Array):
+                raise Unmet(need, asker, type_)
             case t.Sum(), n.Tree():
                 pass
             case t.Array() | t.Linear() as container, _:
