@@ -138,6 +138,21 @@ class Builder(Scopes):
             self.check(self.prim("eq", wanted, actual), message, wanted, actual)
         return self.reshape(value, shape)
 
+    def flat_index(self, indices: Sequence[Atom], shape: Shape) -> Atom:
+        """The number of a point in row-major order."""
+        flat: Atom = ZERO
+        for index, size in zip(indices, shape, strict=False):
+            flat = self.add(self.mul(flat, size), index)
+        return flat
+
+    def coordinates(self, flat: Atom, shape: Shape) -> tuple[Atom, ...]:
+        """The point that has this number."""
+        indices = []
+        for size in shape[:0:-1]:
+            indices.append(self.prim("mod", flat, size))
+            flat = self.div(flat, size)
+        return (flat, *indices[::-1]) if shape else ()
+
     # Arrays
 
     def index(self, array: Atom, *indices: Atom) -> Atom:

@@ -9,7 +9,7 @@ from wyn.mir.builder import Builder
 from wyn.mir.nodes import Atoms, Block, Function, Index, Par, Reshape, Statement
 from wyn.mir.queries import needed_with_checks
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import ZERO, Atom, Shape, Var
+from wyn.mir.values import Atom, Var
 from wyn.opt.delay import Delays, inner_map
 from wyn.opt.reads import reshaped_source
 from wyn.opt.record import FusionRecord
@@ -73,22 +73,10 @@ class _Fuser(Rewriter):
             axes = len(source.shape) - (len(array.shape) - len(indices))
             shape, source_shape = self.atoms(array.shape), self.atoms(source.shape)
             if len(source.shape) != len(array.shape):
-                indices = self._split(self._join(indices, shape), source_shape[:axes])
+                flat = self.b.flat_index(indices, shape)
+                indices = self.b.coordinates(flat, source_shape[:axes])
             array = source
         return array, indices
-
-    def _join(self, indices: Atoms, shape: Shape) -> Atom:
-        flat: Atom = ZERO
-        for index, size in zip(indices, shape, strict=False):
-            flat = self.b.add(self.b.mul(flat, size), index)
-        return flat
-
-    def _split(self, flat: Atom, shape: Shape) -> Atoms:
-        indices = []
-        for size in shape[:0:-1]:
-            indices.append(self.b.prim("mod", flat, size))
-            flat = self.b.div(flat, size)
-        return (flat, *indices[::-1]) if shape else ()
 
     def _read(self, array: Var, indices: Atoms) -> Atom:
         source, source_indices = self._through_reshapes(array, indices)

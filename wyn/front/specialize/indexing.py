@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeAlias
 
 from wyn.base.scalars import I32
@@ -14,9 +15,10 @@ from wyn.front.types import model as t
 from wyn.front.types.overloads import swizzle
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Scatter
-from wyn.mir.values import ZERO, Atom, const, i32
+from wyn.mir.values import FALSE, ZERO, Atom, const, i32
 
 LARGEST_SIZE = 2**31 - 1
+_MISFIT = "the update replaces {} elements with {}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,22 +131,20 @@ def _keeps_sums(value: Value) -> bool:
     return isinstance(value, Group) and not issubclass(value.kind, t.Linear)
 
 
-def _fitted(b: Builder, new: Atom, shape: tuple[Atom, ...]) -> Atom:
-    return b.coerce(new, shape, "the update replaces {} elements with {}")
-
-
 def _write(b: Builder, value: Value, steps: list[_Step], new: Value) -> Value:
     if not steps:
         return new
+    if any(step.length is not None for step in steps):
+        return _write_slices(b, value, steps, new)
     if indices := _leading(value, steps):
         if rest := steps[len(indices) :]:
             new = _write(b, v.element(b, value, *indices), rest, new)
-        pairs = zip(v.leaves(value), v.leaves(new), strict=True)
-        updated = [b.update(a, indices, _fitted(b, x, a.shape[len(indices) :])) for a, x in pairs]
+        updated = [
+            b.update(array, indices, b.coerce(part, array.shape[len(indices) :], _MISFIT))
+            for array, part in zip(v.leaves(value), v.leaves(new), strict=True)
+        ]
         return v.rebuilt(value, updated)
     first, *rest = steps
-    if first.length is not None:
-        return _write_slice(b, value, first.start, first.length, rest, new)
     vector = v.group(value)
     return vector.with_items(
         _select(b, b.prim("eq", first.start, i32(position)), _write(b, item, rest, new), item)
@@ -152,19 +152,49 @@ def _write(b: Builder, value: Value, steps: list[_Step], new: Value) -> Value:
     )
 
 
-def _write_slice(
-    b: Builder, value: Value, start: Atom, length: Atom, rest: list[_Step], new: Value
-) -> Value:
-    new = v.map_leaves(new, lambda leaf: _fitted(b, leaf, (length, *leaf.shape[1:])))
-    destinations = tuple(map(as_array, v.leaves(value)))
+def _write_slices(b: Builder, value: Value, steps: list[_Step], new: Value) -> Value:
+    """One scatter of scalars over the points of the slices, so that no row is copied."""
+    rank = len(v.shape_of(value))
+    steps, components = steps[:rank], steps[rank:]
+    lengths = tuple(step.length for step in steps if step.length is not None)
 
-    def place(offset: Atom) -> list[Scatter]:
-        index, row = b.add(start, offset), v.element(b, new, offset)
-        if rest:
-            row = _write(b, v.element(b, value, index), rest, row)
-        return [Scatter(tuple(v.leaves(row)), (index,), destinations, unique=True)]
+    def place(offsets: Sequence[Atom]) -> tuple[Atom, ...]:
+        rest = iter(offsets)
+        at = [s.start if s.length is None else b.add(s.start, next(rest)) for s in steps]
+        return (*at, *rest)
 
-    return v.rebuilt(value, b.par(length, place, "update"))
+    if components:
+        for leaf in v.leaves(new):
+            _check_fit(b, leaf, lengths)
+
+        def changed(offsets: tuple[Atom, ...]) -> Value:
+            if len(offsets) < len(lengths):
+                return v.stack(b, lengths[len(offsets)], lambda i: changed((*offsets, i)), "update")
+            old = v.element(b, value, *place(offsets))
+            return _write(b, old, components, v.element(b, new, *offsets))
+
+        return _write_slices(b, value, steps, changed(()))
+
+    def scattered(array: Atom, part: Atom) -> Atom:
+        shape = (*lengths, *array.shape[len(steps) :])
+        _check_fit(b, part, shape)
+
+        def point(number: Atom) -> list[Scatter]:
+            offsets = b.coordinates(number, shape)
+            element = b.index(part, *offsets)
+            return [Scatter((element,), place(offsets), (as_array(array),), unique=True)]
+
+        return b.par(reduce(lambda x, y: b.size(b.mul(x, y)), shape), point, "update")[0]
+
+    return v.rebuilt(value, list(map(scattered, v.leaves(value), v.leaves(new))))
+
+
+def _check_fit(b: Builder, part: Atom, shape: tuple[Atom, ...]) -> None:
+    """Where there are no rows, their size does not matter."""
+    is_empty: Atom = FALSE
+    for wanted, actual in zip(shape, part.shape, strict=True):
+        b.check(b.prim("or", is_empty, b.prim("eq", wanted, actual)), _MISFIT, wanted, actual)
+        is_empty = b.prim("or", is_empty, b.prim("eq", wanted, ZERO))
 
 
 def _positions(whole: Group, name: str) -> list[int]:
