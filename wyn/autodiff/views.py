@@ -31,7 +31,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import needed_with_checks
+from wyn.mir.queries import is_total, needed_with_checks
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 
@@ -173,12 +173,11 @@ class _ViewRemover(Rewriter):
             self._transparent.update(a for a in arrays if _is_elementwise(a, allows))
 
     def _invariant_depth(self, statement: Statement) -> int:
-        b, op = self.b, statement.op
-        # A reshape relies on the checks before it, unless it only flattens.
-        is_pinned = isinstance(op, Reshape) and len(op.shape) >= len(op.array.shape)
-        if b.depth == self._floor or is_pinned or statement.can_fail:
+        b = self.b
+        if b.depth == self._floor:
             return b.depth
-        return max(self._floor, b.branch_depth, *(self.atom(v).depth for v in statement.free))
+        depth = max(self._floor, b.branch_depth, *(self.atom(v).depth for v in statement.free))
+        return depth if depth < b.depth and is_total(statement) else b.depth
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         if isinstance(op := statement.op, Index):
@@ -200,9 +199,7 @@ class _ViewRemover(Rewriter):
             case Reshape(source, shape) if source.depth < op.array.depth:
                 split = len(shape) - len(source.shape) + 1
                 if split > 1 and shape[split:] == source.shape[1:]:
-                    flat = op.indices[0]
-                    for index, size in zip(op.indices[1:split], shape[1:], strict=False):
-                        flat = b.add(b.mul(flat, size), index)
+                    flat = b.flat_index(op.indices[:split], shape)
                     return self._read(source, (flat, *op.indices[split:]))
         return element
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from wyn.mir.folding import prim_of
 from wyn.mir.nodes import (
     Block,
     Call,
@@ -15,11 +16,12 @@ from wyn.mir.nodes import (
     Operator,
     Par,
     Prim,
+    Reshape,
     Scatter,
     Statement,
     Update,
 )
-from wyn.mir.values import Atom, Const, Var, static_size
+from wyn.mir.values import ONE, ZERO, Atom, Const, Var, static_size
 
 SMALL_ARRAY = 64  # elements that a kernel can keep in registers
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
@@ -91,6 +93,34 @@ def needed_with_checks(block: Block, atoms: Iterable[Atom]) -> list[Statement]:
 
 def calls_procedure(statement: Statement) -> bool:
     return isinstance(statement.op, Call) and statement.op.function.traits.is_procedure
+
+
+def flattened(array: Atom) -> Var | None:
+    """The array whose first two axes are joined in `array`, if that is how it is made."""
+    op = array.definition.op if isinstance(array, Var) and array.definition else None
+    if not isinstance(op, Reshape) or len(op.array.shape) < 2 or op.shape[1:] != op.array.shape[2:]:
+        return None
+    factors, joined = op.array.shape[:2], op.shape[:1]
+    if (count := static_size(factors)) is not None:
+        return op.array if len(joined) == 1 and static_size(joined) == count else None
+    size = joined[0]
+    if (clamp := prim_of(size)) is not None and clamp.name == "max" and clamp.args[1] is ZERO:
+        size = clamp.args[0]
+    product = prim_of(size)
+    is_product = product is not None and product.name == "mul" and product.args == factors
+    return op.array if is_product or {joined[0], ONE} == set(factors) else None
+
+
+def is_total(statement: Statement) -> bool:
+    """Whether it may run anywhere: it neither fails, nor relies on a check for shapes to agree."""
+    if statement.can_fail:
+        return False
+    for each in (statement, *(s for block in statement.op.blocks() for s in block.walk())):
+        if isinstance(each.op, Update) or calls_procedure(each):
+            return False
+        if isinstance(each.op, Reshape) and flattened(each.results[0]) is None:
+            return False
+    return True
 
 
 def reachable(entry: Function) -> list[Function]:

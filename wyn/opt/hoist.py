@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from wyn.base.scalars import BOOL
 from wyn.mir.analysis.cost import is_view
-from wyn.mir.nodes import Block, Check, Function, If, Literal, Loop, Par, Prim, Statement, Update
-from wyn.mir.queries import is_small, is_table
+from wyn.mir.nodes import Block, Check, Function, If, Literal, Loop, Par, Prim, Statement
+from wyn.mir.queries import is_small, is_table, is_total
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import ZERO, Atom, Const, Var
 
@@ -45,7 +45,7 @@ def _extract(body: Block, count: Atom | None, outside: list[Statement]) -> Block
             if isinstance(op, Check) and count is not None and not has_failed_before:
                 outside += _unless_empty(statement, op, count)
                 continue
-            if not statement.can_fail and _is_worth_moving(statement):
+            if _is_worth_moving(statement) and is_total(statement):
                 outside.append(statement)
                 continue
         has_failed_before |= isinstance(op, Check)
@@ -78,7 +78,7 @@ def _is_worth_moving(statement: Statement) -> bool:
         return False
     if isinstance(op, Literal) and is_table(op):
         return True  # it may be a row of a large one, and is never stored if small
-    return not isinstance(op, Literal | Update) or not is_small(statement.results[0])
+    return not isinstance(op, Literal) or not is_small(statement.results[0])
 
 
 def _unless_empty(statement: Statement, check: Check, count: Atom) -> list[Statement]:

@@ -9,6 +9,7 @@ from wyn.opt.filters import fuse_filters
 from wyn.opt.fuse import fuse_producers
 from wyn.opt.hoist import hoist_invariants
 from wyn.opt.interchange import as_one_reduction, by_column
+from wyn.opt.invariants import hoist_guarded
 from wyn.opt.merge import merge_operators
 from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
@@ -57,7 +58,11 @@ def _fuse(function: Function, record: FusionRecord) -> Function:
 
 
 def _tidy(function: Function, interchange: Interchange | None) -> Function:
-    return remove_dead_code(simplify(hoist_invariants(function), interchange))
+    function = remove_dead_code(simplify(hoist_invariants(function), interchange))
+    # By now the checks that cannot fail are gone, and so less work needs a guard.
+    if (guarded := hoist_guarded(function)) is None:
+        return function
+    return remove_dead_code(simplify(hoist_invariants(guarded), None))
 
 
 def _combines_rows(statement: Statement) -> bool:

@@ -1,0 +1,265 @@
+"""Moves costly invariant work out of an operator or loop even where `hoist` must leave it.
+
+That is work which can fail, which relies on a check or a condition for its shapes, or which sits
+in a branch. It runs ahead of the operator, but only if some iteration would have reached it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wyn.base.scalars import I32
+from wyn.mir.analysis.cost import is_view, static_work
+from wyn.mir.builder import Builder
+from wyn.mir.nodes import (
+    Block,
+    Check,
+    Function,
+    If,
+    Index,
+    Loop,
+    Par,
+    Prim,
+    Reduce,
+    Statement,
+    Update,
+)
+from wyn.mir.queries import (
+    SMALL_ARRAY,
+    calls_procedure,
+    has_loops,
+    is_small,
+    is_total,
+    needed_with_checks,
+)
+from wyn.mir.rewriter import Rewriter
+from wyn.mir.sizes import dependents, needed_for
+from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Var
+
+
+def hoist_guarded(function: Function) -> Function | None:
+    """The function with such work moved, or None if it has none."""
+    if not any(any(_groups(statement, set())) for statement in function.body.walk()):
+        return None
+    return _Hoister(function).function(function)
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """The way into one block of an operator, loop or branch."""
+
+    op: Par | Loop | If
+    block: Block
+    before: Sequence[Statement] = ()  # in that block, ahead of the next entry
+
+    @property
+    def course(self) -> Atom:
+        """Its number of iterations, or the condition on which it is entered."""
+        op = self.op
+        if isinstance(op, Loop):
+            return op.count or op.inits[0]
+        return op.size if isinstance(op, Par) else op.condition
+
+
+@dataclass(frozen=True, slots=True)
+class _Group:
+    """The `costly` invariants of the block at the end of `path`, and all invariants up to them."""
+
+    path: tuple[_Entry, ...]
+    costly: list[Statement]
+    invariants: list[Statement]
+
+
+def _is_costly(statement: Statement) -> bool:
+    match statement.op:
+        case Par() as par:
+            return not is_view(par)
+        case If() as branch:
+            return any(_is_costly(s) for block in branch.blocks() for s in block.statements)
+        case Update():
+            return not is_small(statement.results[0])
+    return isinstance(statement.op, Loop) or calls_procedure(statement)
+
+
+def _groups(statement: Statement, moved: set[Statement]) -> Iterator[_Group]:
+    """The groups in an operator or loop, each after those of the blocks around its own."""
+    varying: set[Var] = set()
+
+    def visit(path: tuple[_Entry, ...], outer: list[Statement]) -> Iterator[_Group]:
+        op, block = path[-1].op, path[-1].block
+        varying.update(block.params, block.sizes)
+        invariants, costly, nests = list(outer), [], []
+        for position, each in enumerate(block.statements):
+            if each in moved:
+                continue
+            if varying.isdisjoint(each.free):
+                invariants.append(each)
+                if _is_costly(each):
+                    costly.append((each, position, len(invariants)))
+            else:
+                varying.update(each.results, each.sizes)
+                if isinstance(each.op, Par | Loop | If):
+                    nests.append((each.op, position, len(invariants)))
+        if costly:
+            last = _Entry(op, block, block.statements[: costly[0][1]])
+            yield _Group((*path[:-1], last), [s for s, *_ in costly], invariants[: costly[-1][2]])
+        for inner, position, count in nests:
+            entered = (*path[:-1], _Entry(op, block, block.statements[:position]))
+            for body in inner.blocks() if isinstance(inner, If) else [inner.body]:
+                yield from visit((*entered, _Entry(inner, body)), invariants[:count])
+
+    if isinstance(op := statement.op, Par | Loop):
+        yield from visit((_Entry(op, op.body),), [])
+
+
+@dataclass(frozen=True, slots=True)
+class _Test:
+    """How to tell whether an entry leads on: by `statements`, at every index or at just one."""
+
+    entry: _Entry
+    statements: Sequence[Statement]
+    is_search: bool
+
+
+def _tests(path: Sequence[_Entry], moved: set[Statement]) -> list[_Test] | None:
+    """A test for each entry, or None if only running a loop can tell."""
+    tests, wanted, is_plain = list[_Test](), set[Atom](), True
+    for entry in reversed(path):
+        block = Block(entry.block.params, [s for s in entry.before if s not in moved], ())
+        statements = needed_for(block.statements, list(wanted))
+        is_plain &= all(isinstance(s.op, Prim | Index) for s in statements)
+        if not is_plain:  # it may rely on any check on the way
+            statements = needed_with_checks(block, wanted)
+        wanted.update(var for statement in statements for var in statement.free)
+        is_counted = not isinstance(entry.op, Loop) or entry.op.count is not None
+        if not wanted.isdisjoint((*block.params[is_counted:], *entry.block.sizes)):
+            return None
+        tests.append(_Test(entry, statements, not wanted.isdisjoint(block.params)))
+        wanted.add(entry.course)
+    return tests[::-1]
+
+
+class _Hoister(Rewriter):
+    def __init__(self, function: Function) -> None:
+        super().__init__(Builder(function.site))
+        self._moved: set[Statement] = set()
+        # Results that are empty unless reached, and so get their shapes back only where they were.
+        self._emptied: dict[Statement, Sequence[Atom]] = {}
+
+    def statement(self, statement: Statement) -> None:
+        moved, emptied = self._moved, self._emptied
+        if statement in emptied:
+            values = self.reshaped(statement, emptied[statement])
+            self.bind(statement.results, values)
+        elif statement not in moved:
+            for group in _groups(statement, moved):
+                self.b.site = statement.site
+                self._hoist(group)
+            super().statement(statement)
+            self._moved, self._emptied = moved, emptied
+
+    def _hoist(self, group: _Group) -> None:
+        costly = [s for s in group.costly if s not in self._emptied]
+        is_sure = not any(isinstance(entry.op, If) for entry in group.path)
+        if not costly or (not is_sure and all(map(_is_tiny, costly))):
+            return
+        results = [result for statement in costly for result in statement.results]
+        invariants = [s for s in group.invariants if s not in self._moved]
+        needed, tests = needed_for(invariants, results), _tests(group.path, self._moved)
+        is_safe = all(is_total(s) and s not in self._emptied for s in needed)
+        if is_safe and (is_sure or _is_one_pass(needed, group.path[0].course if tests else None)):
+            self.statements(needed)
+            self._moved = self._moved.union(needed)
+        elif tests is not None and (is_reached := self._reaches(tests)) is not FALSE:
+            needed = needed_with_checks(Block((), invariants, ()), results)
+            self._guarded(is_reached, group.path[0], needed, costly, is_sure=is_sure)
+
+    def _guarded(
+        self,
+        is_reached: Atom,
+        entry: _Entry,
+        needed: list[Statement],
+        costly: list[Statement],
+        *,
+        is_sure: bool,
+    ) -> None:
+        b, results = self.b, [result for statement in costly for result in statement.results]
+        # A branch may well be there to avoid an array that is too large.
+        large = {r for r in results if not (is_sure or is_small(r) or r.shape == (entry.course,))}
+
+        def computed() -> Sequence[Atom]:
+            if any(statement.can_fail for statement in needed):
+                self._check_first_iteration(entry)
+            self.statements(needed)
+            return self.atoms(results)
+
+        def unread(result: Var) -> Atom:
+            shape = [size if size.depth < b.depth else ZERO for size in self.atoms(result.shape)]
+            return b.zeros(result.scalar, (ZERO, *shape[1:]) if result in large else tuple(shape))
+
+        depth = b.depth
+        values = b.if_(is_reached, computed, lambda: list(map(unread, results)))
+        sizes = [
+            size
+            for result in results
+            for size in result.shape
+            if isinstance(size, Var) and self.atom(size).depth > depth
+        ]
+        self.bind(results, values, sizes)
+        emptied = {s: self.atoms(s.results) for s in costly if not large.isdisjoint(s.results)}
+        gone = {*costly, *(size.definition for size in sizes if size.definition)} - emptied.keys()
+        self._moved, self._emptied = self._moved | gone, self._emptied | emptied
+
+    def _reaches(self, tests: Sequence[_Test]) -> Atom:
+        """Emit whether any iteration gets through all the entries."""
+        if not tests:
+            return TRUE
+        b, test = self.b, tests[0]
+        op, course = test.entry.op, self.atom(test.entry.course)
+
+        def onward(index: Atom = ZERO) -> Atom:
+            self.env.update(dict.fromkeys(test.entry.block.params[:1], index))
+            self.statements(test.statements)
+            return self._reaches(tests[1:])
+
+        if test.is_search:
+            either = b.operator([FALSE], lambda x, y: [b.prim("or", *x, *y)], commutes=True)
+            return b.par(course, lambda i: [Reduce((onward(i),), either)], "any")[0]
+        if isinstance(op, If) and test.entry.block is op.otherwise:
+            course = b.prim("not", course)
+        elif course.scalar is I32:
+            course = b.prim("lt", ZERO, course)
+        return b.if_(course, lambda: [onward()], lambda: [FALSE])[0]
+
+    def _check_first_iteration(self, entry: _Entry) -> None:
+        """The first iteration's scalar checks keep their turn, so that the same one fails."""
+        op, block = entry.op, entry.block
+        before = [s for s in entry.before if s not in self._moved]
+        costly = [s for s in before if not isinstance(s.op, Prim | Index | Check)]
+        unknown = dependents(before, {v for s in costly for v in (*s.results, *s.sizes)})
+        scalar = [s for s in before if s not in costly and unknown.isdisjoint(s.free)]
+        start: list[Atom] = [ZERO]
+        if isinstance(op, Loop):
+            last = self.b.sub(self.atom(entry.course), ONE) if op.reverse else ZERO
+            start = [last, *self.atoms(op.inits)]
+        self.bind(block.params, start, block.sizes)
+        self.statements(needed_with_checks(Block((), scalar, ()), ()))
+
+
+def _is_tiny(statement: Statement) -> bool:
+    inner = (s for block in statement.op.blocks() for s in block.walk())
+    has_loop = any(isinstance(s.op, Loop | Update) for s in (statement, *inner))
+    return not has_loop and static_work(statement) <= SMALL_ARRAY
+
+
+def _is_one_pass(statements: Sequence[Statement], size: Atom | None) -> bool:
+    """Whether each costly one is a single pass, over `size` elements if that is given.
+
+    Doing those in vain costs about as little as finding out that it would be in vain.
+    """
+    return all(
+        isinstance(s.op, Par) and size in (None, s.op.size) and not has_loops(s.op.body)
+        for s in statements
+        if _is_costly(s)
+    )
