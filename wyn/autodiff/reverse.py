@@ -66,8 +66,9 @@ def pull_back(
     sweep = Sweep(b, derivatives, active, versions_in(body))
     sweep.forward(body, primals)
     values = sweep.atoms(body.results)
-    pairs = zip(cotangents, values, strict=True)
-    sweep.backward(body, [b.coerce(seed, v.shape, _UNEQUAL_COTANGENT) for seed, v in pairs])
+    pairs = zip(cotangents, values, strict=False)
+    seeds = [b.coerce(seed, v.shape, _UNEQUAL_COTANGENT) for seed, v in pairs]
+    sweep.backward(body, [*seeds, *[None] * (len(values) - len(seeds))])
     adjoints = list(map(sweep.adjoint_or_zeros, body.params))
     keep_checks(sweep, body, [*adjoints, *values] if is_value_used else adjoints)
     return [*values, *adjoints]

@@ -447,7 +447,8 @@ class Jvp(Op):
 class Vjp(Op):
     """`body(*primals)`, then `cotangents` pulled back to each primal.
 
-    Differentiation checks that the cotangents are shaped like the body's results.
+    Differentiation checks that the cotangents are shaped like the body's results. Results
+    beyond the last cotangent are only passed out.
     """
 
     body: Block
