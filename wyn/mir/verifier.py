@@ -203,7 +203,7 @@ def _check_types(statement: Statement) -> None:
             _same_types(results, body.results * 2)
         case Vjp(body, primals, cotangents):
             _same_shapes(primals, body.params, body.sizes)
-            _same_types(cotangents, body.results)
+            _same_types(cotangents, body.results[: len(cotangents)])
             _same_types(results, body.results + primals)
         case Derived(values, args, forward, back):
             _same_types(forward.params + forward.results, values + args + values)
