@@ -33,7 +33,8 @@ def count(source, kind):
         ("i32", "sum(map2((*), reverse(xs), rotate(1, xs)))", 1, XS[::-1] @ np.roll(XS, -1)),
         ("[]i32", "filter((> 9), map(|x| x * x, xs))", 1, (XS**2)[XS**2 > 9]),
         ("[]i32", "cumsum(map(|x| x ** 3, xs))", 1, (XS**3).cumsum()),
-        ("i32", "sum(flatten(map(|x| map(|y| x ** 2 * y, xs), xs)))", 1, (XS @ XS) * XS.sum()),
+        # One nest, with no division to take an index apart.
+        ("i32", "sum(flatten(map(|x| map(|y| x ** 2 * y, xs), xs)))", 2, (XS @ XS) * XS.sum()),
         ("i32", "length(filter((> 2), xs))", 1, (XS > 2).sum()),
         (
             "i32",

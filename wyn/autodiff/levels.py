@@ -12,11 +12,11 @@ from wyn.autodiff.arrays import plus, zeros_like
 from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.inversion import invert
 from wyn.autodiff.lifting import Lifted, lift, lift_whole
-from wyn.autodiff.operators import defining_op
 from wyn.autodiff.placement import assemble
 from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Block, Index, Prim
+from wyn.mir.queries import defining_op
 from wyn.mir.values import Atom, Var, const
 
 if TYPE_CHECKING:

@@ -4,19 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from wyn.mir.nodes import Atoms, Index, Op, Operator, Par, Prim, Reshape
+from wyn.mir.nodes import Atoms, Index, Operator, Par, Prim
+from wyn.mir.queries import defining_op, unwrapped
 from wyn.mir.values import Atom, Var
-
-
-def defining_op(atom: Atom) -> Op | None:
-    return atom.definition.op if isinstance(atom, Var) and atom.definition else None
-
-
-def unwrapped(atom: Atom) -> Atom:
-    """`atom`, before any coercion of its sizes."""
-    while isinstance(op := defining_op(atom), Reshape) and len(op.array.shape) == len(op.shape):
-        atom = op.array
-    return atom
 
 
 def mapped_value(array: Atom) -> tuple[Par, Atom] | None:

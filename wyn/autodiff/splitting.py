@@ -43,6 +43,9 @@ def _split(b: Builder, part: Contribution) -> list[Contribution] | None:
             case Prim("div" | "mod" | "quot" | "rem", (index, width)) if index in axes:
                 if width.is_natural and (width in free or not isinstance(width, Var)):
                     return [_in_rows(b, part, axes[index], width)]
+            case Prim("add", (start, column)) if column in axes:
+                if (joined := _joined(b, part, statement, start, axes)) is not None:
+                    return [joined]
     return None
 
 
@@ -93,3 +96,26 @@ def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contrib
     )
     axes = [new for old in part.axes for new in ((row, column) if old is axis else (old,))]
     return replace(part, axes=tuple(axes), guards=(*part.guards, exists), statements=statements)
+
+
+def _joined(
+    b: Builder, part: Contribution, total: Statement, start: Atom, axes: dict[Atom, Axis]
+) -> Contribution | None:
+    """Replace two axes by one, if `total` is their flat index `row * width + column`."""
+    column = axes[total.op.operands()[1]]
+    match next((s.op for s in part.statements if start in s.results), None):
+        case Prim("mul", (index, width)) if width is column.size and index in axes:
+            row = axes[index]
+        case _:
+            return None
+    if row is column:
+        return None
+    count = b.size_product(row.size, column.size)
+    flat = Axis(total.results[0], count)
+    statements = (
+        _prim(part, row.index, "div", flat.index, column.size),
+        _prim(part, column.index, "mod", flat.index, column.size),
+        *(statement for statement in part.statements if statement is not total),
+    )
+    kept = [flat if axis is row else axis for axis in part.axes if axis is not column]
+    return replace(part, axes=tuple(kept), statements=statements)

@@ -14,6 +14,7 @@ from wyn.autodiff.in_place import versions
 from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Reduce, Statement
+from wyn.mir.queries import trips
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import fresh_size
 from wyn.mir.values import Atom, Const, Var
@@ -110,15 +111,11 @@ def _reads(block: Block, arrays: set[Atom], rank: int) -> Iterator[tuple[Stateme
         for inner in op.blocks():
             if isinstance(op, If):
                 added = 0
-            elif isinstance(op, Par | Loop) and inner is op.body and (n := _count(op)) is not None:
+            elif isinstance(op, Par | Loop) and inner is op.body and (n := trips(op)) is not None:
                 added = 0 if isinstance(n, Const) and n.value <= _SHORT else 1
             else:
                 added = _UNLOGGABLE
             yield from _reads(inner, arrays, rank + added)
-
-
-def _count(op: Par | Loop) -> Atom | None:
-    return op.size if isinstance(op, Par) else op.count
 
 
 class _Recorder:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from wyn.autodiff.operators import defining_op, mapped_value, unwrapped
+from wyn.autodiff.operators import mapped_value
 from wyn.autodiff.slices import copy_block, replay
 from wyn.base.scalars import I32
 from wyn.mir.builder import Builder
@@ -31,7 +31,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import is_total, needed_with_checks
+from wyn.mir.queries import defining_op, is_total, needed_with_checks, unwrapped
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 

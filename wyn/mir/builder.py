@@ -130,6 +130,11 @@ class Builder(Scopes):
         self.check(fits, "an array of {} times {} elements is too long", a, b)
         return self.size(self.mul(a, b))
 
+    def are_equal(self, a: Atom, b: Atom) -> bool:
+        """Whether two sizes are one, or a check on the way here says that they are equal."""
+        tests = (self.recall(("eq", pair, BOOL)) for pair in ((a, b), (b, a)))
+        return a is b or any(t and self.recall(("check", t[0])) is not None for t in tests)
+
     def coerce(self, value: Atom, shape: Shape, message: str = UNEQUAL_SIZES) -> Atom:
         """`value` under `shape`, after a check that shows the wanted and the actual size."""
         if value.shape == shape:
@@ -183,8 +188,11 @@ class Builder(Scopes):
         """An unchecked reshape. At the same rank, the sizes must already be equal in value."""
         if array.shape == shape:
             return array
-        op = Reshape(as_array(array), shape)
-        return self.emit(op, [Var(array.scalar, shape, op.array.name)])[0]
+        op, key = Reshape(as_array(array), shape), ("reshape", array, shape)
+        if (known := self.recall(key)) is None:
+            known = (*self.emit(op, [Var(array.scalar, shape, op.array.name)]),)
+            self.remember(key, known)
+        return known[0]
 
     def literal(self, elements: Sequence[Atom]) -> Atom:
         """An array of one or more elements; `full` makes an empty one."""

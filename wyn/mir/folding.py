@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from wyn.base.scalars import BOOL, Scalar
+from wyn.base.scalars import BOOL, I32, Scalar
 from wyn.mir import prims
 from wyn.mir.nodes import Atoms, Prim
-from wyn.mir.values import FALSE, TRUE, Atom, Const, Var, const
+from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Const, Var, const, i32
 
 _RIGHT_IDENTITY = {
     **dict.fromkeys(("add", "sub", "or", "xor", "shl", "shr", "ushr"), 0),
@@ -92,7 +92,34 @@ def _fold_binary(name: str, a: Atom, b: Atom, result: Scalar) -> Atom | None:
         return TRUE
     if name == "lt" and is_in_range(a, b):
         return TRUE
+    if name in ("div", "mod") and result is I32:
+        return _coordinate(name, a, b)
+    if name == "add" and (whole := _rejoined(a, b)) is not None:
+        return whole
     if name == "sub" and (total := prim_of(a)) is not None and total.name == "add":
         left, right = total.args
         return left if right is b else right if left is b else None
+    return None
+
+
+def _coordinate(name: str, flat: Atom, width: Atom) -> Atom | None:
+    """The row or the column of `row * width + column`, for indices of short iterations."""
+    if width is ONE:
+        return ZERO  # a remainder: a quotient has already been folded
+    match prim_of(flat):
+        case Prim("add", (start, column)) if is_in_range(column, width):
+            match prim_of(start), width:
+                case Prim("mul", (row, scale)), Const(value=count) if scale is width:
+                    if is_in_range(row, i32((2**31 - 1) // max(count, 1))):
+                        return row if name == "div" else column
+    return None
+
+
+def _rejoined(start: Atom, column: Atom) -> Atom | None:
+    """The `x` of `x / width * width + x % width`."""
+    match prim_of(start), prim_of(column):
+        case Prim("mul", (row, width)), Prim("mod", args) if args[1] is width:
+            quotient = prim_of(row)
+            if quotient is not None and quotient.name == "div" and quotient.args == args:
+                return args[0]
     return None

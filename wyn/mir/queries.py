@@ -13,6 +13,7 @@ from wyn.mir.nodes import (
     Index,
     Literal,
     Loop,
+    Op,
     Operator,
     Par,
     Prim,
@@ -25,6 +26,21 @@ from wyn.mir.values import ONE, ZERO, Atom, Const, Var, static_size
 
 SMALL_ARRAY = 64  # elements that a kernel can keep in registers
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
+
+
+def defining_op(atom: Atom) -> Op | None:
+    return atom.definition.op if isinstance(atom, Var) and atom.definition else None
+
+
+def unwrapped(atom: Atom) -> Atom:
+    """`atom`, before any coercion of its sizes."""
+    while isinstance(op := defining_op(atom), Reshape) and len(op.array.shape) == len(op.shape):
+        atom = op.array
+    return atom
+
+
+def trips(op: Par | Loop) -> Atom | None:
+    return op.size if isinstance(op, Par) else op.count
 
 
 def overwritten(statement: Statement) -> Sequence[Atom]:
@@ -97,7 +113,7 @@ def calls_procedure(statement: Statement) -> bool:
 
 def flattened(array: Atom) -> Var | None:
     """The array whose first two axes are joined in `array`, if that is how it is made."""
-    op = array.definition.op if isinstance(array, Var) and array.definition else None
+    op = defining_op(array)
     if not isinstance(op, Reshape) or len(op.array.shape) < 2 or op.shape[1:] != op.array.shape[2:]:
         return None
     factors, joined = op.array.shape[:2], op.shape[:1]

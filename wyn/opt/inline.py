@@ -27,6 +27,8 @@ from wyn.mir.builder import Builder
 from wyn.mir.nodes import Call, CustomVjp, Derived, Function, Jvp, Loop, Par, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
+from wyn.opt.unflatten import unflatten
+from wyn.opt.unroll import unroll
 
 _SMALL_FUNCTION = 100  # statements
 _LARGE_FUNCTION = 2000
@@ -36,7 +38,7 @@ _FEW_PASSES = 8  # in all the copies of a function, beside which one fused map s
 def inline_calls(entry: Function, *, keeps_procedures: bool = True) -> Function:
     """Unless it `keeps_procedures`, the calls that stay pass only scalars, under no derivative."""
     program = _Program(Provenance(entry), keeps_procedures)
-    return _Inliner(program, entry, is_differentiated=False).function(entry)
+    return program.inlined(entry, is_differentiated=False)
 
 
 @dataclass(slots=True)
@@ -44,6 +46,11 @@ class _Program:
     provenance: Provenance
     keeps_procedures: bool
     kept: dict[tuple[Function, bool], Function] = field(default_factory=dict)
+
+    def inlined(self, function: Function, *, is_differentiated: bool) -> Function:
+        """Sizes and views have now crossed the calls, and derivatives are yet to obscure them."""
+        function = _Inliner(self, function, is_differentiated=is_differentiated).function(function)
+        return unflatten(unroll(function)) if self.keeps_procedures else function
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +138,7 @@ class _Inliner(Rewriter):
     def callee(self, function: Function) -> Function:
         program, key = self._program, (function, self._context.is_differentiated)
         if key not in program.kept:
-            kept = _Inliner(program, function, is_differentiated=key[1]).function(function)
+            kept = program.inlined(function, is_differentiated=key[1])
             kept.traits = program.provenance.traits(function)
             program.kept[key] = kept
         return program.kept[key]

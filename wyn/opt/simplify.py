@@ -6,19 +6,24 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from wyn.mir.analysis.bounds import Bounds
+from wyn.mir.analysis.cost import is_view
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Atoms,
+    Call,
     Function,
     Index,
+    Literal,
     Loop,
+    Op,
     Output,
     Par,
     Reduce,
     Statement,
 )
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import Atom, Var
+from wyn.mir.values import ONE, ZERO, Atom, Var
+from wyn.opt.sharing import Patterns
 
 Interchange: TypeAlias = Callable[[Builder, Par], list[Atom] | None]
 """Emits a better nest for a `Par` with one output, or gives None."""
@@ -32,10 +37,21 @@ class _Simplifier(Rewriter):
     def __init__(self, function: Function, interchange: Interchange | None) -> None:
         super().__init__(Builder(function.site))
         self._bounds, self._interchange = Bounds(function), interchange
+        self._patterns = Patterns()
 
     def statement(self, statement: Statement) -> None:
         if statement not in self._bounds.proven:
             super().statement(statement)
+
+    def rewrite(self, statement: Statement) -> Sequence[Atom]:
+        """Work that has already been done is not done again."""
+        op = statement.op
+        if not (op.blocks() or isinstance(op, Call | Literal)) or _is_free(op):
+            return super().rewrite(statement)
+        key = (self._patterns.of(statement), self.atoms(statement.free))
+        if (known := self.b.recall(key)) is None:
+            self.b.remember(key, known := tuple(super().rewrite(statement)))
+        return known
 
     def loop(self, loop: Loop) -> list[Atom]:
         """Drops carries that never change, unless the loop's checks would go with them."""
@@ -63,6 +79,8 @@ class _Simplifier(Rewriter):
     def par(self, par: Par) -> list[Atom]:
         if not par.body.can_fail and all(map(_reduces_neutrals, par.outputs)):
             return list(self.atoms(par.body.results))
+        if par.size in (ZERO, ONE) and all(isinstance(output, Reduce) for output in par.outputs):
+            return self._short_reduction(par)
         copied = _copied_arrays(par)
         if copied is not None:
             size = self.atom(par.size)
@@ -72,6 +90,22 @@ class _Simplifier(Rewriter):
         if self._interchange and made and isinstance(made.op, Par) and len(made.op.outputs) == 1:
             return self._interchange(self.b, made.op) or results
         return results
+
+    def _short_reduction(self, par: Par) -> list[Atom]:
+        if par.size is ONE:
+            self.inline(par.body, [ZERO])
+        results: list[Atom] = []
+        for output in par.outputs:
+            assert isinstance(output, Reduce)
+            neutral, values = self.atoms(output.operator.neutral), self.atoms(output.values)
+            is_empty = par.size is ZERO
+            results += neutral if is_empty else self.inline(output.operator.body, neutral + values)
+        return results
+
+
+def _is_free(op: Op) -> bool:
+    """Whether each use had better have its own: a constant array may be overwritten."""
+    return isinstance(op, Par) and not any(var.shape for var in op.body.free) and is_view(op)
 
 
 def _reduces_neutrals(output: Output) -> bool:
