@@ -66,6 +66,8 @@ class Note:
 class Error(Exception):
     """Any fault that Wyn reports. `str(error)` is the whole diagnostic."""
 
+    severity = "error"
+
     def __init__(
         self, message: str, where: Span | Location | None = None, notes: Sequence[Note] = ()
     ) -> None:
@@ -83,7 +85,7 @@ class Error(Exception):
         return self.location.column if self.location else None
 
     def __str__(self) -> str:
-        head = f"error: {self.message}"
+        head = f"{self.severity}: {self.message}"
         if self.location is not None:
             head = f"{self.location}: {head}\n{self.location.excerpt()}"
         return "\n".join([head, *map(str, self.notes)])
@@ -96,6 +98,12 @@ class CompileError(Error):
 
     def __str__(self) -> str:
         return "\n\n".join([super().__str__(), *map(str, self.others)])
+
+
+class CompileWarning(Error, UserWarning):
+    """The program is valid, but probably wrong."""
+
+    severity = "warning"
 
 
 class ArgumentError(Error):

@@ -119,4 +119,7 @@ def test_empty_arrays_keep_their_shapes():
 
 
 def test_equality_still_compares_whole_arrays():
-    assert run("entry main(x: []f32) (bool, bool) = (x == x + 0.0, x == x[1..])", X) == (True, False)
+    assert run("entry main(x: []f32) (bool, bool) = (x == x + 0.0, x == x[1..])", X) == (
+        True,
+        False,
+    )

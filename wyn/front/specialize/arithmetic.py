@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from wyn.base.scalars import I32, U32, U64, Scalar
+from wyn.base.scalars import Scalar
 from wyn.front.specialize import elementwise, sums
 from wyn.front.specialize import values as v
 from wyn.front.specialize.frames import Intrinsics, Use
@@ -83,28 +83,6 @@ def _epsilon(use: Use) -> Value:
     return const(scalar, np.finfo(scalar.dtype).eps)
 
 
-def _ordered_word(use: Use, key: Atom, word: Atom) -> Value:
-    """32 bits of an unsigned integer that sorts as `key` does, with NaN last."""
-    b, scalar = use.b, key.scalar
-    unsigned = U64 if scalar.bits == 64 else U32
-    if scalar.is_float:
-        key = b.convert(b.prim("stop_gradient", key), Scalar(f"f{unsigned.bits}"))
-        sign, bits = const(unsigned, 1 << (unsigned.bits - 1)), b.prim("bitcast", key, to=unsigned)
-        magnitude = b.prim("and", bits, b.prim("not", sign))
-        is_negative = b.prim("le", sign, bits)
-        ordered = b.select(is_negative, b.sub(sign, magnitude), b.add(sign, magnitude))
-        ordered = b.select(b.prim("isnan", key), const(unsigned, -1), ordered)
-    else:
-        ordered = b.sub(b.convert(key, unsigned), const(unsigned, integer_range(scalar)[0]))
-    shift = b.convert(b.mul(word, i32(32)), unsigned)
-    return b.convert(b.prim("shr", ordered, shift) if unsigned is U64 else ordered, U32)
-
-
-def _key_bits(use: Use, _: Value) -> Value:
-    scalar = _scalar_type(use.types[0])
-    return const(I32, max(scalar.bits, 32) if scalar.is_float else scalar.bits)
-
-
 def _all(b: Builder, conditions: list[Atom]) -> Atom:
     return reduce(partial(b.prim, "and"), [TRUE, *conditions])
 
@@ -169,7 +147,5 @@ INTRINSICS: Intrinsics = {
     "bitcast": lambda use, x: use.b.prim("bitcast", x, to=_scalar_type(use.types[1])),
     "epsilon": _epsilon,
     "bit_width": lambda use, x: i32(x.scalar.bits),
-    "key_bits": _key_bits,
-    "ordered_word": _ordered_word,
     "assert": _assert,
 }

@@ -18,6 +18,7 @@ from wyn.front.specialize import (
     externs,
     folds,
     linear,
+    sort_keys,
     trees,
 )
 from wyn.front.specialize import values as v
@@ -35,7 +36,7 @@ from wyn.mir.values import Atom, Var
 
 INTRINSICS: Intrinsics = {
     name: function
-    for module in (arithmetic, arrays, derivatives, elementwise, folds, linear, trees)
+    for module in (arithmetic, arrays, derivatives, elementwise, folds, linear, sort_keys, trees)
     for name, function in module.INTRINSICS.items()
 }
 

@@ -68,7 +68,7 @@ def _subscripts(
     m: Machine, nodes: tuple[core.Subscript, ...], frame: Frame
 ) -> list[indexing.Subscript]:
     return [
-        indexing.Bounds(_optional(m, node.start, frame), _optional(m, node.stop, frame))
+        indexing.Bounds(*(_optional(m, x, frame) for x in (node.start, node.stop, node.step)))
         if isinstance(node, core.Slice)
         else _scalar(m, node, frame)
         for node in nodes

@@ -8,14 +8,14 @@ from functools import reduce
 from typing import TypeAlias
 
 from wyn.base.scalars import I32
-from wyn.front.specialize import sums
+from wyn.front.specialize import elementwise, sums
 from wyn.front.specialize import values as v
 from wyn.front.specialize.values import Group, Value
 from wyn.front.types import model as t
 from wyn.front.types.overloads import swizzle
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Scatter
-from wyn.mir.values import FALSE, ZERO, Atom, const, i32
+from wyn.mir.values import FALSE, ONE, ZERO, Atom, Const, const, i32
 
 LARGEST_SIZE = 2**31 - 1
 _MISFIT = "the update replaces {} elements with {}"
@@ -25,6 +25,7 @@ _MISFIT = "the update replaces {} elements with {}"
 class Bounds:
     start: Atom | None
     stop: Atom | None
+    step: Atom | None
 
 
 Subscript: TypeAlias = Atom | Bounds
@@ -43,46 +44,63 @@ def saturated(b: Builder, integer: Atom) -> Atom:
 def _checked_index(b: Builder, index: Atom, size: Atom) -> Atom:
     position = saturated(b, index)
     in_range = b.prim("in_range", position, size)
-    b.check(in_range, "index {} is out of bounds for a size of {}", index, size)
+    message = "index {} is out of bounds for a size of {}"
+    if isinstance(index, Const) and index.value < 0:
+        message += "; no index counts from the end, but `last(xs)` is the last element"
+    b.check(in_range, message, index, size)
     return position
 
 
-def _checked_slice(b: Builder, bounds: Bounds, size: Atom) -> tuple[Atom, Atom]:
-    """Its start and its length."""
+def _checked_slice(b: Builder, bounds: Bounds, size: Atom) -> _Step:
     written = bounds.start or ZERO, bounds.stop or size
     start, stop = (saturated(b, each) for each in written)
     in_order = b.prim("and", b.prim("le", ZERO, start), b.prim("le", start, stop))
     in_range = b.prim("and", in_order, b.prim("le", stop, size))
     b.check(in_range, "the slice {}..{} is out of bounds for a size of {}", *written, size)
-    return start, b.size(b.sub(stop, start))
+    length = b.size(b.sub(stop, start))
+    if bounds.step is None:
+        return _Step(start, length)
+    stride = b.prim("max", saturated(b, bounds.step), i32(-LARGEST_SIZE))
+    b.check(b.prim("ne", stride, ZERO), "the slice's step is zero")
+    count = b.add(b.div(b.sub(length, ONE), b.prim("max", b.prim("abs", stride), ONE)), ONE)
+    first = b.select(b.prim("lt", stride, ZERO), b.sub(stop, ONE), start)
+    return _Step(first, b.size(count), stride)
 
 
 @dataclass(frozen=True, slots=True)
 class _Step:
-    """A subscript that has been checked. A slice has a length."""
+    """A subscript. A slice has a length. All are checked but for an array of indices."""
 
     start: Atom
     length: Atom | None = None
+    stride: Atom = ONE
+
+    def at(self, b: Builder, offset: Atom) -> Atom:
+        return b.add(self.start, b.mul(offset, self.stride))
 
 
-def _steps(b: Builder, value: Value, subscripts: Sequence[Subscript]) -> list[_Step]:
+def _axis_sizes(value: Value) -> list[Atom]:
     sizes = list(v.shape_of(value))
     while isinstance(value, Group) and issubclass(value.kind, t.Linear):
         sizes.append(i32(len(value.items)))
         value = value.items[0]
+    return sizes
+
+
+def _steps(b: Builder, value: Value, subscripts: Sequence[Subscript]) -> list[_Step]:
     return [
-        _Step(*_checked_slice(b, subscript, size))
+        _checked_slice(b, subscript, size)
         if isinstance(subscript, Bounds)
-        else _Step(_checked_index(b, subscript, size))
-        for subscript, size in zip(subscripts, sizes, strict=False)
+        else _Step(subscript if subscript.shape else _checked_index(b, subscript, size))
+        for subscript, size in zip(subscripts, _axis_sizes(value), strict=False)
     ]
 
 
 def _leading(value: Value, steps: list[_Step]) -> list[Atom]:
-    """The indices into the value's array axes that come before any slice."""
+    """The indices into the value's array axes that come before any slice or array."""
     indices = []
     for step in steps[: len(v.shape_of(value))]:
-        if step.length is not None:
+        if step.length is not None or step.start.shape:
             break
         indices.append(step.start)
     return indices
@@ -98,15 +116,33 @@ def _read(b: Builder, value: Value, steps: list[_Step]) -> Value:
     if indices := _leading(value, steps):
         return _read(b, v.element(b, value, *indices), steps[len(indices) :])
     first, *rest = steps
+    if first.start.shape:
+        return _gather(b, value, steps)
     if first.length is None:
         return _read(b, _component(b, v.group(value), first.start), rest)
-    if first.start is ZERO and first.length is v.shape_of(value)[0] and not rest:
+    if first == _Step(ZERO, v.shape_of(value)[0]) and not rest:
         return value
 
     def row(offset: Atom) -> Value:
-        return _read(b, value, [_Step(b.add(first.start, offset)), *rest])
+        return _read(b, value, [_Step(first.at(b, offset)), *rest])
 
     return v.stack(b, first.length, row, "slice")
+
+
+def _gather(b: Builder, value: Value, steps: list[_Step]) -> Value:
+    """Read at each position of the arrays of indices, of which the first step is one."""
+    axes = [axis for axis, step in enumerate(steps) if step.start.shape]
+    message = "the arrays of indices differ in size: {} and {}"
+    written, sizes = [steps[axis].start for axis in axes], _axis_sizes(value)
+    shape, arrays = elementwise.of_one_shape(b, written, len(written[0].shape), message)
+
+    def value_at(*position: Atom) -> Value:
+        picked = list(steps)
+        for axis, array in zip(axes, arrays, strict=True):
+            picked[axis] = _Step(_checked_index(b, b.index(v.atom(array), *position), sizes[axis]))
+        return _read(b, value, picked)
+
+    return elementwise.tabulate(b, shape, value_at, "gather")
 
 
 def _select(b: Builder, condition: Atom, then: Value, otherwise: Value) -> Value:
@@ -160,7 +196,7 @@ def _write_slices(b: Builder, value: Value, steps: list[_Step], new: Value) -> V
 
     def place(offsets: Sequence[Atom]) -> tuple[Atom, ...]:
         rest = iter(offsets)
-        at = [s.start if s.length is None else b.add(s.start, next(rest)) for s in steps]
+        at = [s.start if s.length is None else s.at(b, next(rest)) for s in steps]
         return (*at, *rest)
 
     if components:

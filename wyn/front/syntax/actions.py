@@ -350,6 +350,12 @@ def slice_to(span: Span, stop: ast.Expr | None = None) -> ast.Node:
     return ast.Slice(span, None, stop)
 
 
+def strided(span: Span, part: ast.Expr, step: ast.Expr) -> ast.Node:
+    if not isinstance(part, ast.Slice):
+        raise CompileError("only a slice has a step, as in `a[i..j; 2]`", span)
+    return ast.Slice(span, part.start, part.stop, step)
+
+
 def name(span: Span, token: Token) -> ast.Node:
     if token.kind == "BACKTICKS":
         return precedence.function_named(span, token)

@@ -209,6 +209,7 @@ class Slice(Expr):
 
     start: Expr | None
     stop: Expr | None
+    step: Expr | None = None
 
 
 class Index(Expr):

@@ -11,6 +11,10 @@ from wyn.front.syntax.lexer import END, ENDS_OPERAND, KEYWORDS, Token
 
 _LAMBDA = "a lambda is written `|x| x + 1`"
 _COMMENT = "a comment starts with `--`"
+_AXIS = (
+    "there are no keyword arguments: `map(sum, m)` sums each row, and `map(sum, transpose(m))` "
+    "each column"
+)
 _HABITS = {
     "lambda": _LAMBDA,
     "fn": "a function is declared as `def f(x: i32) i32 = x + 1`",
@@ -38,7 +42,7 @@ _WANTED = (  # each with tokens that tell it from those after it
 )
 _MILESTONES = ("=", "->", "in", "then", "else", "do", "for", "while", "case", ",", ")", "]", "}")
 _PYTHON_SLICE = re.compile(r"\[[^\[\](){}]*:[^\[\](){}]*\]")
-SLICE_ADVICE = "a slice is written `a[i..j]`, and excludes `j`"
+SLICE_ADVICE = "a slice is written `a[i..j]`, which excludes `j`, or with a step `a[i..j; 2]`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +93,8 @@ def _habit(line: str, stop: Stop) -> str | None:
     previous, token = stop.previous, stop.token
     if line.lstrip().startswith(("//", "/*")) or token.text == "#":
         return _COMMENT
+    if token.kind == ".." and previous.kind == "..":
+        return SLICE_ADVICE
     if token.text in _STRAYS:
         return _STRAYS[token.text]
     if token.kind == "CONSTRUCTOR" and previous.line < token.line:
@@ -102,6 +108,8 @@ def _habit(line: str, stop: Stop) -> str | None:
         return "a decimal needs a digit after its point, as in `1.0`"
     if token.kind in (":", "->") and previous.kind == ")" and {"*", "NAME"} <= stop.expected:
         return "the result type follows the parameters directly: `def f(x: i32) i32 = …`"
+    if token.kind == "=" and previous.kind == "NAME" and _is_keyword_argument(line, stop):
+        return _AXIS if previous.text in ("axis", "dim") else "arguments go by position alone"
     if token.kind == "for":
         return "a loop is written `loop x = start for i < n do …`; `map(f, xs)` builds an array"
     if token.kind == "if" and previous.kind in ENDS_OPERAND and previous.line == token.line:
@@ -109,6 +117,11 @@ def _habit(line: str, stop: Stop) -> str | None:
     if token.kind in ("NAME", "NUMBER") and previous.kind == "NAME" and previous.line == token.line:
         return f"arguments go in parentheses: `{previous.text}({token.text})`"
     return None
+
+
+def _is_keyword_argument(line: str, stop: Stop) -> bool:
+    before = line[: stop.previous.column - 1].rstrip()
+    return "," in stop.expected and ")" in stop.expected and before[-1:] in ("", ",", "(")
 
 
 def _slip(stop: Stop) -> str | None:

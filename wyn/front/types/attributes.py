@@ -26,6 +26,7 @@ _PLACES = {
     "linked": "an `extern`",
     "unroll": "a loop",
     "checkpoint": "a loop",
+    "associative": "a call, such as of `reduce`",
 }
 _MOST_AXES = 32
 _KEYWORD_PLACES = {"entry": "an `entry`", "extern": "an `extern`"}
@@ -50,6 +51,11 @@ def _counts(attribute: ast.Attribute, least: int, most: int = 1) -> list[int]:
     raise CompileError(f"expected a count of at least {least}, as in {example}", attribute.span)
 
 
+def check_flag(attribute: ast.Attribute) -> None:
+    if attribute.arguments:
+        raise CompileError(f"`#[{attribute.name}]` takes no arguments", attribute.span)
+
+
 def loop_hint(attribute: ast.Attribute) -> int:
     _check_place(attribute, "a loop")
     return _counts(attribute, 1)[0]
@@ -66,8 +72,8 @@ def apply_attributes(cx: Context, node: ast.Definition, definition: Definition) 
             _check_place(attribute, _KEYWORD_PLACES.get(node.keyword, ""))
             if attribute.name == "linked":
                 definition.linked = _linked_name(attribute)
-            elif attribute.arguments:
-                raise CompileError(f"`#[{attribute.name}]` takes no arguments", attribute.span)
+            else:
+                check_flag(attribute)
     for attribute in (each for p in node.parameters or () for each in p.attributes):
         _check_place(attribute, "an entry's parameter" if node.keyword == "entry" else "")
         size_hint([attribute])

@@ -205,9 +205,7 @@ class SameShape(Constraint):
         answer = self.scalar if operand is not t.POISON else operand
         if isinstance(operand, t.Vector):
             answer = t.Vector((operand.parts[0], answer))
-        for size in reversed(t.axes(self.operand)[0]):
-            answer = t.array(answer, size)
-        solver.expect(answer, self.result, self.span, "this")
+        solver.expect(t.nested(t.axes(self.operand)[0], answer), self.result, self.span, "this")
         return []
 
     def assume(self, solver: Solver) -> None:
@@ -266,9 +264,7 @@ class MatrixProduct(Constraint):
         if not solver.expect(second, first, self.span, "an element of the right operand of `@`"):
             return t.POISON
         solver.expect(first, self.element, self.span, "an operand of `@`")
-        for size in reversed([*outer[:-1], *inner[1:][-1:]]):
-            first = t.array(first, size)
-        return first
+        return t.nested([*outer[:-1], *inner[1:][-1:]], first)
 
     def assume(self, solver: Solver) -> None:
         if any(isinstance(resolve(each), Unknown) for each in (self.left, self.right)):

@@ -39,6 +39,7 @@ class Context:
     hints: dict[str, int] = field(default_factory=dict)  # waiting for their loop
     afterwards: list[Callable[[], None]] = field(default_factory=list)  # once types are known
     holes: list[core.Expr] = field(default_factory=list)
+    folds: list[core.Fold] = field(default_factory=list)
     consumption: Consumption = field(init=False)
     _shadowed: list[tuple[str, core.Local | None]] = field(default_factory=list)
     _depth: int = 0

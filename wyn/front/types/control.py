@@ -34,6 +34,7 @@ def _let(cx: Context, node: ast.Let) -> core.Expr:
             pattern = bind_pattern(cx, binding.pattern, value.type)
             if isinstance(pattern, core.Bind):
                 pattern.local.consumes = consumed_positions(value)
+                pattern.local.value = value
             bindings.append((pattern, value))
         body = cx.infer(node.body)
     return core.Let(node.span, body.type, bindings, body)
@@ -130,11 +131,22 @@ def _as_expression(pattern: ast.Pattern) -> ast.Expr:
 
 def _hinted(cx: Context, node: ast.Hinted) -> core.Expr:
     name = node.attribute.name
+    if name == "associative":
+        return _vouched_for(cx, node)
     cx.hints[name] = attributes.loop_hint(node.attribute)
     body = cx.infer(node.body)
     if cx.hints.pop(name, None) is not None and not cx.solver.errors:
         message = f"`#[{name}]` must come before a `loop` or a carry scan"
         cx.report(CompileError(message, node.attribute.span))
+    return body
+
+
+def _vouched_for(cx: Context, node: ast.Hinted) -> core.Expr:
+    """The operators of the folds in its body are not tried."""
+    attributes.check_flag(node.attribute)
+    before = len(cx.folds)
+    body = cx.infer(node.body)
+    del cx.folds[before:]
     return body
 
 

@@ -21,6 +21,7 @@ class Local:
     repeat_depth: int = 0  # the loops and lambdas around its binding
     has_value: bool = True
     consumes: tuple[int, ...] = ()  # if it is a function, the positions of its `*` parameters
+    value: Expr | None = None  # if a `let` binds it alone
 
 
 @dataclass(slots=True, eq=False)
@@ -44,6 +45,17 @@ class Definition:
     is_widened: bool = False  # computed in `f32` where it is used at `f16`
     is_overloaded: bool = False  # typed by a rule of the checker's own
     linked: str | None = None
+    folds: tuple[Fold, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    """A call that relies on its `operator` being associative, with a `neutral` element."""
+
+    name: str
+    span: Span
+    operator: Expr
+    neutral: Expr
 
 
 # Patterns
@@ -145,6 +157,7 @@ class Field(Expr):
 class Slice(Node):
     start: Expr | None
     stop: Expr | None
+    step: Expr | None
 
 
 Subscript: TypeAlias = Expr | Slice
@@ -233,6 +246,13 @@ class Loop(Expr):
     form: ForCount | ForEach | While
     body: Expr
     hints: dict[str, int]
+
+
+def library_name(expression: Expr) -> str:
+    """The name of the library's definition that an expression is, if it is one."""
+    if isinstance(expression, Reference) and expression.definition.span.source.is_library:
+        return expression.definition.name
+    return ""
 
 
 def tail_span(expression: Expr) -> Span:

@@ -38,6 +38,7 @@ def check_definition(
         return definition, [too_large(node.span)]
     _finish(cx)
     _generalize(cx, definition, body.type)
+    definition.folds = tuple(cx.folds)
     return definition, sorted(errors, key=lambda error: (error.line or 0, error.column or 0))
 
 

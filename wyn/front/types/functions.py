@@ -10,7 +10,7 @@ from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Span
 from wyn.errors import CompileError, Note
 from wyn.front.syntax import ast
-from wyn.front.types import core, names
+from wyn.front.types import core, names, newcomers
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.annotations import TypeReader, declare_generics
@@ -23,6 +23,11 @@ from wyn.front.types.overloads import AxisMove
 from wyn.front.types.patterns import PatternChecker
 from wyn.front.types.scopes import COMPLEMENT, NEGATE, Space
 
+_OPERATOR_POSITIONS = {
+    **dict.fromkeys(("reduce", "reduce_comm", "scan", "segmented_scan", "segmented_reduce"), 0),
+    **dict.fromkeys(("hist", "reduce_by_index", "reduce_by_index_2d"), 1),
+    "tree_reduce": 0,
+}
 _TAKE_HINTS = ("scan_carry", "scan_carry_rev", "scan_states", "foldl")
 
 
@@ -116,8 +121,7 @@ def _call(cx: Context, node: ast.Call) -> core.Expr:
             return rule(cx, node, special)
     callee = cx.infer(node.function)
     name = callee.definition.name if isinstance(callee, core.Reference) else ""
-    is_library = isinstance(callee, core.Reference) and callee.definition.span.source.is_library
-    hints = cx.take_hints() if is_library and name in _TAKE_HINTS else {}
+    hints = cx.take_hints() if core.library_name(callee) in _TAKE_HINTS else {}
     title = f"`{callee.local.name if isinstance(callee, core.Variable) else name}`"
     type_ = _callable_type(cx, node, callee, title if title != "``" else "this function")
     if _is_componentwise(callee) and type_.result is not t.POISON:
@@ -128,11 +132,16 @@ def _call(cx: Context, node: ast.Call) -> core.Expr:
     is_late = [isinstance(t.resolve(each), t.Function) for each in type_.parameters]
     for k in sorted(range(len(is_late)), key=is_late.__getitem__):
         role = f"argument {k + 1}" + (f" of {title}" if title != "``" else "")
+        before = len(cx.solver.errors)
         arguments[k] = _argument(cx, node.arguments[k], type_.parts[k], role)
+        if k == 0 and len(cx.solver.errors) > before and core.library_name(callee) == "scan":
+            cx.solver.errors[-1].notes.append(newcomers.CARRY_ADVICE)
     ordered = tuple(arguments[k] for k in range(len(arguments)))
     call = core.Call(node.span, type_.result, callee, ordered, hints)
     if type_.result is not t.POISON:
         cx.consumption.call(call, cx.repeat_depth)
+        if (at := _OPERATOR_POSITIONS.get(core.library_name(callee))) is not None:
+            cx.folds.append(core.Fold(name, node.span, *ordered[at : at + 2]))
     return call
 
 
@@ -147,7 +156,9 @@ def _callable_type(cx: Context, node: ast.Call, callee: core.Expr, title: str) -
     elif isinstance(type_, t.Function):
         wanted = len(type_.parameters)
         notes = [Note(f"its type is `{show(type_)}`")]
-        if given < wanted:
+        if advice := newcomers.for_argument_count(core.library_name(callee), given):
+            notes += advice
+        elif given < wanted:
             notes.append(Note("write `_` for an argument that comes later", kind="help"))
         message = f"{title} takes {count(wanted, 'argument')}, not {given}"
         cx.report(CompileError(message, node.span, notes))

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
+from wyn.base.scalars import F32, Scalar
 from wyn.base.source import Span
-from wyn.errors import CompileError, Note
+from wyn.errors import CompileError, Location, Note
 from wyn.front.syntax import ast
 from wyn.front.syntax.actions import GRAPHICS_WORDS, no_graphics
+from wyn.front.types import newcomers
 from wyn.front.types.mentions import mention
 from wyn.front.types.scopes import Module, Space
-
-_ELSEWHERE = {
-    **{"True": "true", "False": "false", "len": "length", "range": "iota", "vmap": "map"},
-    **{"int": "i32", "float": "f32", "double": "f64", "float32": "f32", "int32": "i32"},
-    **{"vec2": "vec2f32", "vec3": "vec3f32", "vec4": "vec4f32", "vec3f": "vec3f32"},
-    **{"sorted": "sort", "reversed": "reverse", "matmul": "linalg.matmul", "relu": "nn.relu"},
-    **{"pi": "f32.pi", "inf": "f32.inf", "nan": "f32.nan", "not": "!"},
-}
 
 
 class AlreadyReported(CompileError):
@@ -45,15 +40,37 @@ def unknown(
     if not (name[0].isalpha() or name[0] == "_"):
         advice = Note("operators are read longest first: put a space between two", kind="help")
         return CompileError(f"unknown operator `{name}`", span, [advice])
-    if name in _ELSEWHERE:
-        notes = [Note(f"did you mean `{_ELSEWHERE[name]}`?", kind="help")]
+    if later := _declared_later(space, name, span):
+        advice = Note("a declaration sees only those above it, so move that one up", kind="help")
+        notes = [Note("it is declared later, here", Location.of(later)), advice]
     elif space is Space.VALUE and name in scope.names(Space.MODULE):
         notes = [Note(f"`{name}` is a module: name one of its members, as in `{name}.x`")]
     elif space is Space.TYPE and len(name) == 1 and name.isupper():
         notes = [Note(f"declare a type parameter after the name: `def f<{name}>(…)`", kind="help")]
     else:
-        notes = did_you_mean(name, [*nearby, *scope.names(space)])
+        notes = suggestions(scope, space, name, nearby)
     return CompileError(f"unknown {space.value} `{name}`", span, notes)
+
+
+def suggestions(scope: Module, space: Space, name: str, nearby: Iterable[str] = ()) -> list[Note]:
+    """What an unknown name may have been meant to be."""
+    if known := newcomers.spelling(name):
+        return known
+    like_f32 = {str(scalar) for scalar in Scalar if scalar is not F32}
+    for owner in scope.names(Space.MODULE) if len(name) > 1 else ():
+        module = None if owner in like_f32 else scope.find(Space.MODULE, owner)
+        if isinstance(module, Module) and (space, name) in module.members:
+            return [Note(f"did you mean `{owner}.{name}`?", kind="help")]
+    return did_you_mean(name, [*nearby, *scope.names(space)])
+
+
+def _declared_later(space: Space, name: str, use: Span) -> Span | None:
+    keyword = {Space.VALUE: "def|extern", Space.MODULE: "module|functor"}.get(space, space.value)
+    declaration = re.compile(rf"\s*(?:local +)?(?:{keyword}) +({re.escape(name)})(?![\w'])")
+    for line, text in enumerate(use.source.text.split("\n")[use.line :], use.line + 1):
+        if name in text and (found := declaration.match(text)):
+            return Span(use.source, line, found.start(1) + 1, line, found.end(1) + 1)
+    return None
 
 
 def member(module: Any, owner: str, space: Space, name: str, span: Span) -> Any:
@@ -65,7 +82,7 @@ def member(module: Any, owner: str, space: Space, name: str, span: Span) -> Any:
     if module.is_broken:
         raise AlreadyReported
     noun = "member" if space is Space.VALUE else space.value
-    notes = did_you_mean(name, module.names(space), f"{owner}.")
+    notes = did_you_mean(name, module.names(space), f"{owner}.") or newcomers.spelling(name)
     raise CompileError(f"the module `{owner}` has no {noun} `{name}`", span, notes)
 
 

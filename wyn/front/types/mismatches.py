@@ -9,15 +9,11 @@ from wyn.base.scalars import BOOL, Scalar
 from wyn.base.source import Span
 from wyn.errors import CompileError, Location, Note
 from wyn.front.types import model as t
+from wyn.front.types import newcomers
 from wyn.front.types.display import TypeWriter, show
 from wyn.front.types.lookup import did_you_mean
 from wyn.front.types.model import Type
 from wyn.front.types.needs import Data, Holds, Need, Operation, integer_range
-
-_ALONG_ONE_AXIS = (
-    *("sum", "product", "mean", "maximum", "minimum", "argmax", "argmin", "sort", "argsort"),
-    *("cumsum", "cumprod", "cummax", "cummin"),
-)
 
 
 class Mismatch(Exception):
@@ -102,20 +98,13 @@ def unmet(fault: Unmet, span: Span) -> CompileError:
 
 
 def _for_arrays(asker: str, need: Operation) -> str:
-    if asker in _ALONG_ONE_AXIS:
-        return along_an_axis(asker)
+    if asker in newcomers.ALONG_ONE_AXIS:
+        return newcomers.along_an_axis(asker)
     if need.is_literal:
         return f"`{asker}` uses a literal of that type, and a literal is not an array"
     if asker in ("<", "<=", ">", ">="):
         return f"to compare each element, write `map(|x| x {asker} y, xs)`"
     return "to work on each element of an array, use `map`"
-
-
-def along_an_axis(name: str) -> str:
-    return (
-        f"`{name}` takes one axis: write `map({name}, m)` for each row, "
-        f"`map({name}, transpose(m))` for each column, or `{name}(flatten(m))` for all"
-    )
 
 
 def does_not_fit(what: str, scalar: Scalar, span: Span) -> CompileError:
@@ -165,6 +154,9 @@ def _advice(found: Type, expected: Type) -> list[Note]:
         if wanted == 1 and isinstance(t.resolve(expected.parts[0]), t.Tuple):
             notes.append(Note("a lambda takes a pair apart as `|(a, b)| …`", kind="help"))
         return notes
+    if isinstance(found, t.Array) and isinstance(expected, t.Linear):
+        advice = "this is for `vec` and `mat` types: arrays have `a @ b` and the module `linalg`"
+        return [Note(advice, kind="help")]
     have, want = _labels(found), _labels(expected)
     is_record = isinstance(found, t.Record)
     if have is None or want is None or is_record != isinstance(expected, t.Record):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -170,6 +170,13 @@ UNIT = Tuple(())
 
 def array(element: Type, size: Type = ANY_SIZE) -> Array:
     return Array((size, element))
+
+
+def nested(sizes: Sequence[Type], element: Type) -> Type:
+    """An array with an axis for each size, outermost first."""
+    for size in reversed(sizes):
+        element = array(element, size)
+    return element
 
 
 def labelled(kind: type[Record | Sum], parts: Mapping[str, Type]) -> Compound:

@@ -33,6 +33,7 @@ class Checker:
     imported: dict[Path, Module | None] = field(default_factory=dict)  # None while being checked
     read: Callable[[Path, str], Source] = read_source  # an imported file, given its path and name
     scope: Module = field(default_factory=Module)  # at the end of the file that was finished last
+    definitions: list[core.Definition] = field(default_factory=list)  # and entries, as checked
     _applications: int = 0
 
     def file(
@@ -133,6 +134,7 @@ class Checker:
             raise CompileError("an entry cannot be `local` or inside a module", node.span)
         definition, errors = check_definition(node, scope)
         self.errors += errors
+        self.definitions.append(definition)
         if definition.linked and not errors:
             boundary.check_extern(node, definition)
         return definition
@@ -147,6 +149,7 @@ class Checker:
                 raise CompileError(f"there are two entries named `{node.name}`", node.span, [first])
             definition, errors = check_definition(node, scope)
             self.errors += errors
+            self.definitions.append(definition)
             mention(node.span, definition, node.name, declares=True)
             if not errors and t.POISON not in t.walk(definition.type):
                 entries[node.name] = boundary.entry_of(node, definition)

@@ -8,11 +8,11 @@ from wyn.base.scalars import Scalar
 from wyn.base.source import Span
 from wyn.errors import CompileError, Location, Note
 from wyn.front.syntax import ast
-from wyn.front.types import broadcasting, core, overloads
+from wyn.front.types import broadcasting, core, newcomers, overloads
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.context import Context
-from wyn.front.types.lookup import member, unknown
+from wyn.front.types.lookup import member, suggestions, unknown
 from wyn.front.types.mentions import mention
 from wyn.front.types.scopes import CONVERT, EntryName, Functor, Key, Module, Space
 
@@ -72,9 +72,27 @@ def module_member(cx: Context, node: ast.Field) -> core.Definition | None:
     """The definition that `a.b.c` names, if `a.b` is a module."""
     path = _module_path(cx, node.subject)
     if path is None:
+        _refuse_foreign_module(cx, node)
         return None
     definition: core.Definition = member(*path, Space.VALUE, node.name, node.span)
     return definition
+
+
+def _refuse_foreign_module(cx: Context, node: ast.Field) -> None:
+    """Explain `np.sum` and its kin."""
+    root = node.subject
+    while isinstance(root, ast.Field):
+        root = root.subject
+    if not isinstance(root, ast.Name) or root.name not in newcomers.ARRAY_MODULES:
+        return
+    is_known = any(cx.scope.find(space, root.name) for space in (Space.VALUE, Space.MODULE))
+    if is_known or root.name in cx.locals or any(each.is_broken for each in cx.scope.chain()):
+        return
+    notes = newcomers.spelling(node.name, is_qualified=True)
+    if not notes and cx.scope.find(Space.VALUE, node.name):
+        notes = [Note(f"the library needs no prefix: write `{node.name}`", kind="help")]
+    notes = notes or suggestions(cx.scope, Space.VALUE, node.name)
+    raise CompileError(f"unknown name `{root.name}`", root.span, notes)
 
 
 def _module_path(cx: Context, node: ast.Expr) -> tuple[Module | Functor, str] | None:

@@ -8,6 +8,7 @@ from typing import ClassVar
 from wyn.errors import CompileError, Note
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
+from wyn.front.types import newcomers
 from wyn.front.types.display import show
 from wyn.front.types.lookup import did_you_mean
 from wyn.front.types.model import Type, Unknown, resolve
@@ -96,8 +97,7 @@ class Projection(_OnSubject):
                 return element if len(picks) == 1 else t.Vector((len(picks), element))
         notes = did_you_mean(self.name, subject.labels) if isinstance(subject, t.Record) else []
         if isinstance(subject, t.Array):
-            advice = "`length(xs)` is an array's size, and `map((.x), xs)` a field of each element"
-            notes = [Note(advice, kind="help")]
+            notes = newcomers.for_field_of_array(self.name)
         raise CompileError(f"`{show(subject)}` has no field `{self.name}`", self.span, notes)
 
     def assume(self, solver: Solver) -> None:
@@ -134,8 +134,7 @@ class AxisMove(Constraint):
     def attempt(self, solver: Solver) -> list[Type]:
         sizes, moved = self._axes()
         if len(sizes) > self.axis:
-            for size in reversed([sizes[-1], *sizes[:-1]]):
-                moved = t.array(moved, size)
+            moved = t.nested([sizes[-1], *sizes[:-1]], moved)
         elif isinstance(moved, Unknown) and n.kinds_of(moved.needs) is None:
             return [moved]
         elif moved is not t.POISON:
