@@ -26,3 +26,6 @@ MAX_INLINED_STATEMENTS = 500_000
 
 MAX_EXTERN_ELEMENTS = 256
 """The elements of an array that an `extern` takes or gives. It is passed in registers."""
+
+MAX_ENTRY_TYPE_NESTING = 400
+"""How deep an entry's parameter or result nests. Calls walk these on the caller's own stack."""
