@@ -64,6 +64,30 @@ def test_npz_keys_are_fields_or_positions(echo, refusal):
     assert echo("(i32, []i32)", "in.npz") == "(1, [2, 3])"
 
 
+def test_a_record_may_leave_arrays_out_but_a_tuple_may_not(echo, refusal):
+    np.savez("in.npz", w=[2], notes=np.array([None]), **{"p.0": 1, "p.1": 2, "p.2": 3})
+    assert echo("{w: []i32}", "in.npz") == "{w = [2]}"
+    assert "`p.2`" in refusal("{p: (i32, i32)}", "in.npz")
+
+
+def test_the_columns_of_an_array_fill_a_tuple_but_not_a_record(echo, refusal):
+    np.save("in.npy", [[1, 2], [3, 4]])
+    assert echo("[](i32, f32)", "in.npy") == "[(1, 2.0), (3, 4.0)]"
+    assert "holds one array" in refusal("[]{y: i32, x: i32}", "in.npy")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"x": 1, "id": "a"}, {"x": null}]',
+        '{"x": [1, "NA"], "id": ["a", "b"]}',
+        '{"x": {"0": 1, "7": null}}',
+    ],
+)
+def test_json_records_by_row_or_by_column(echo, text):
+    assert echo("[]{x: f32}", text) == "[{x = 1.0}, {x = f32.nan}]"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_in_any_encoding(echo, refusal, encoding):
     Path("in.json").write_bytes('{\r\n  "a": [1, 2],\r\n}'.encode(encoding))
@@ -72,19 +96,24 @@ def test_json_in_any_encoding(echo, refusal, encoding):
     assert refusal("[]i32", "in.json").startswith("in.json:2:4: error:")
 
 
-def save_deep_png(samples, colour_type):
-    """Pillow writes no 16-bit colour."""
+def save_raw_png(width, depth, colour_type, rows, clear=None):
+    """Pillow writes neither 16-bit colour nor narrow grey."""
 
     def chunk(kind, body):
         return (
             struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
         )
 
-    height, width = samples.shape[:2]
-    header = struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)
-    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples))
-    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
-    Path("in.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+    chunks = chunk(b"IHDR", struct.pack(">IIBBBBB", width, len(rows), depth, colour_type, 0, 0, 0))
+    chunks += b"" if clear is None else chunk(b"tRNS", struct.pack(">H", clear))
+    chunks += chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
+    Path("in.png").write_bytes(b"\x89PNG\r\n\x1a\n" + chunks + chunk(b"IEND", b""))
+
+
+@pytest.mark.parametrize("depth, row", [(1, b"\x40"), (2, b"\x30"), (4, b"\x0f"), (8, b"\0\xff")])
+def test_grey_of_any_depth_keeps_its_transparency(echo, depth, row):
+    save_raw_png(2, depth, 0, [row], clear=2**depth - 1)
+    assert echo("[][][]u8", "in.png") == "[[[0, 255], [255, 0]]]"
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "I;16"])
@@ -99,7 +128,7 @@ def test_one_picture_in_every_mode(echo, mode):
 @pytest.mark.parametrize("channels, colour_type", [(1, 0), (2, 4), (3, 2), (4, 6)])
 def test_all_sixteen_bits_are_read(echo, refusal, channels, colour_type):
     samples = np.random.default_rng(0).integers(0, 1 << 16, (3, 2, channels))
-    save_deep_png(samples, colour_type)
+    save_raw_png(2, 16, colour_type, [row.astype(">u2").tobytes() for row in samples])
     assert echo("[][][]u16", "in.png") == str(samples.tolist())
     assert "needs 16 bits" in refusal("[][][]u8", "in.png")
 

@@ -109,7 +109,7 @@ def test_other_spellings(echo, type_, text, printed):
         ("[]f32", "[1e39]", "does not fit in f32"),
         ("f64", "1e999", "no type holds this number"),
         ("bool", "1", "should be of type bool"),
-        ("[]f32", "[1, null]", "x[1] should be of type f32, but is null"),
+        ("[]i32", "[1, null]", "x[1] should be of type i32, but is null"),
         ("[][]i32", "[[1], [2, 3]]", "x[1] has length 2, but x[0] has 1"),
         ("vec3f32", "[1, 2]", "has length 2, but its type says 3"),
         ("[]{a: i32}", "[{a = 1}, {b = 2}]", "x[1] should be a record with the fields a"),

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 MATRIX = "[[1.5, -2.0], [1234.5, 4.0]]"
@@ -31,6 +33,13 @@ def saved(text, encoding="utf-8"):
         "# made by savetxt\n  1.5e+00 -2.0e+00\n  1.2345e+03  4.0e+00\n",
         " 1.5 , -2 ,\n1234.5, 4,\n",
         ",a,b\n0,1.5,-2\n1,1234.5,4\n",
+        ",0,1\n0,1.5,-2\n1,1234.5,4\n",
+        ",2019,2020\n0,1.5,-2\n1,1234.5,4\n",
+        '"","a","b"\n"Mazda RX4",1.5,-2\n"Valiant",1234.5,4\n',
+        '"a" "b"\n"1" 1.5 -2\n"2" 1234.5 4\n',
+        "  1.5D+00 -2.0D+00 \n  1.2345D+03  4.0D+00 \n",
+        "a,b\nm,s\n1.5,-2\n1234.5,4\n,\n,\n",
+        "a,b\r\r\n1.5,-2\r\r\n1234.5,4\r\r\n\x1a",
         ",a,b\n,1.5,-2\n,1234.5,4\n",
     ],
 )
@@ -40,7 +49,7 @@ def test_every_form_of_a_table_gives_the_same_matrix(echo, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 def test_every_encoding_gives_the_same_matrix(echo, encoding):
-    assert echo("[][]f32", saved("Größe,°C\n1.5,-2\n1234.5,4\n", encoding)) == MATRIX
+    assert echo("[][]f32", saved("Größe;°C\n1,5;-2\n1\u00a0234,5;4\n", encoding)) == MATRIX
 
 
 @pytest.mark.parametrize(
@@ -64,6 +73,13 @@ def test_named_columns_fill_records(echo, text):
         ("[]f32", "x\n1,5\n2,25\n", "[1.5, 2.25]"),
         ("[]f32", "1,5\n2\n", "[1.5, 2.0]"),
         ("[]f32", "x\n", "[]"),
+        ("[]f32", "Unit price\n1\n2\n", "[1.0, 2.0]"),
+        ("[]f32", "My title here\n2024 sales\n1\n2\n", "[1.0, 2.0]"),
+        ("[]f32", 'x\nNA\n""\n2\n', "[f32.nan, f32.nan, 2.0]"),
+        ("[]f32", " 1.5D+00  2.5D-01\n", "[1.5, 0.25]"),
+        ("[](f32, f32)", ",x,y\n0,1.5,2\n7,3,4\n", "[(1.5, 2.0), (3.0, 4.0)]"),
+        ("[]{a_b: i32}", '"A.B" "c"\n"3" 5 "x y"\n"7" 6 "z"\n', "[{a_b = 5}, {a_b = 6}]"),
+        ("[]{n: i32}", "kind,n\ntotal,1\nannular,2\ntotal,7\n", "[{n = 1}, {n = 2}, {n = 7}]"),
         ("[]bool", "TRUE\nfalse\n1\n", "[true, false, true]"),
         ("[]u64", "18446744073709551615\n1e3\n", "[18446744073709551615, 1000]"),
         ("[](i32, vec2f32)", "1,2,3\n", "[(1, @[2.0, 3.0])]"),
@@ -80,17 +96,17 @@ def test_the_type_directs_the_reading(echo, type_, text, printed):
     [
         ("[][]f32", "1,2\n\n3,x\n", "row 3, column 2 of in.csv is `x`"),
         ("[][]f32", "1,x\n3,4\n", "row 1, column 2"),
-        ("[][]f32", "1,2\n3\n", "row 2, column 2 of in.csv is empty"),
-        ("[][]f32", "1\n2,3\n4,5\n", "row 2 of in.csv has 2 cells, but row 1 has 1"),
+        ("[][]f32", "1,2\n3\n", "row 2 of in.csv ends before column 2"),
+        ("[][]f32", "1\n2,3\n4,5\n", "row 1 of in.csv ends before column 2"),
         ("[][]f32", "1,2\n3,4\nTotal,6\n", "row 3, column 1"),
         ("[][]f32", "1,5;2.5\n", "decimal marks are mixed"),
         ("[][]f32", "1.234;2\n", "--decimal"),
         ("[][]f32", '1,"2\n3,4\n', "row 1 of in.csv: a quotation mark"),
         ("[]f32", "1,5\n2,5\n", "--decimal comma"),
         ("[]f32", "", "in.csv is empty"),
-        ("[]f32", 'x\n1\n""\n2\n', "row 3 of in.csv is empty"),
-        ("[]f32", "x\nabout 1.5\n2\n", "row 2, column 1"),
-        ("[]f32", "N/A\n2\n", "row 1, column 1"),
+        ("[]i32", 'x\n1\n""\n2\n', "row 3, column 1 of in.csv is empty"),
+        ("[]f32", "x\nabout 1.5\n2\n", "row 2 of in.csv may hold"),
+        ("[]i32", "N/A\n2\n", "row 1, column 1"),
         ("[]f32", "1O\n2\n", "row 1, column 1"),
         ("[]f32", "1\n1e999\n", "row 2, column 1"),
         ("[]i8", "1\n300\n", "row 2, column 1 of in.csv is 300, which does not fit"),
@@ -104,6 +120,51 @@ def test_the_type_directs_the_reading(echo, type_, text, printed):
 )
 def test_a_doubtful_table_is_refused_with_its_row(refusal, type_, text, words):
     assert words in refusal(type_, saved(text))
+
+
+@pytest.mark.parametrize(
+    "type_, text, option, printed",
+    [
+        ("[][]i32", ",x\n0,5\n2,6\n", "--index drop", "[[5], [6]]"),
+        ("[][]i32", ",x\n0,5\n2,6\n", "--index keep", "[[0, 5], [2, 6]]"),
+        ("[][]i32", "x\ty\n1\t5\t6\n2\t7\t8\n", "--index drop", "[[5, 6], [7, 8]]"),
+        ("[][]f32", "x,y\n,\n1,2\n", "--empty-rows keep", "[[f32.nan, f32.nan], [1.0, 2.0]]"),
+        ("[][]f32", "x,y\n1.0,2.0\n,\n", "--empty-rows drop", "[[1.0, 2.0]]"),
+        ("[]f32", "1\n2\n\n3\n", "--empty-rows keep", "[1.0, 2.0, f32.nan, 3.0]"),
+        ("[][]f32", "0,1\n0.5,1.5\n", "--header 1", "[[0.5, 1.5]]"),
+        ("[][]f32", "0,1\n0.5,1.5\n", "--header 0", "[[0.0, 1.0], [0.5, 1.5]]"),
+        ("[]f32", "nitrate\ntrace\n7\n", "--header 2", "[7.0]"),
+        ("[]f32", "<5\n7\n", "--missing <5", "[f32.nan, 7.0]"),
+        ("[]f32", "nitrate\nND\n7\n", "--missing ND", "[f32.nan, 7.0]"),
+        ("[][]i32", "1:2\n3:4\n", "--separator :", "[[1, 2], [3, 4]]"),
+        ("[]{n: i32}", "k,n\na,1\nb,2\nsum,3\n", "--footer 1", "[{n = 1}, {n = 2}]"),
+    ],
+)
+def test_a_doubt_names_the_option_that_settles_it(echo, refusal, type_, text, option, printed):
+    assert option.split()[0] in refusal(type_, saved(text))
+    assert echo(type_, "in.csv", *option.split()) == printed
+
+
+@pytest.mark.parametrize("columns", [None, ["x", "y"]])
+@pytest.mark.parametrize("gap", [(0, 0), (0, 1), (2, 1)])
+def test_what_pandas_and_numpy_write_by_default(echo, columns, gap):
+    values = np.array([[1, 2.5], [3, 4], [5, 6]])
+    values[gap] = np.nan
+    frame = pd.DataFrame(values, columns=columns)
+    frame.to_csv("frame.csv")
+    frame.to_json("frame.json")
+    np.savetxt("frame.txt", values, header="made by NumPy")
+    frame.iloc[:, 1].to_csv("series.csv")
+    frame.iloc[:, 1].to_json("series.json")
+    for name in ("frame.csv", "frame.json", "frame.txt", "series.csv", "series.json"):
+        is_frame = name.startswith("frame")
+        echo("[][]f64" if is_frame else "[]f64", name, "-o", "out.npy")
+        np.testing.assert_equal(np.load("out.npy"), values if is_frame else values[:, 1])
+
+
+def test_a_long_file_may_leave_ascii_late(echo):
+    echo("[][]i32", saved("1,2\n" * 60_000 + "\u22123,4\n"), "-o", "out.npy")
+    assert np.load("out.npy")[-1].tolist() == [-3, 4]
 
 
 def test_the_decimal_option_settles_doubt(echo):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from wyn.base.signature import Signature, Type, format_signature, format_type
 from wyn.base.source import Source
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.data.columns import Leaves, to_argument, with_counted_units
+from wyn.data.csv_tables import CsvOptions
 from wyn.data.files import INPUT_SUFFIXES, read_file
 from wyn.data.fitting import fit
 from wyn.data.literals import parse_value
@@ -21,7 +23,7 @@ from wyn.data.text import decode
 from wyn.driver.runner import Backend
 from wyn.errors import ArgumentError, Note
 
-_DECIMAL_MARKS = {"point": ".", "comma": ","}
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def add_call_options(parser: ArgumentParser) -> None:
@@ -39,9 +41,33 @@ def add_argument_options(parser: ArgumentParser) -> None:
         metavar="ARG",
         help=f"a Wyn literal, JSON, a file ({' '.join(INPUT_SUFFIXES)}), or - for standard input",
     )
-    parser.add_argument(
-        "--decimal", choices=_DECIMAL_MARKS, help="the decimal mark, where a CSV leaves it in doubt"
+    add = parser.add_argument_group("where a table leaves it in doubt").add_argument
+    add("--separator", type=_separator, metavar="CHAR", help="a character, `tab` or `space`")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark")
+    add("--header", type=_count, metavar="LINE", help="the line of the headings; 0 for none")
+    add("--footer", type=_count, metavar="ROWS", help="how many rows at the end are no values")
+    add("--index", choices=["drop", "keep"], help="drop a first column that names the rows")
+    add("--empty-rows", choices=["drop", "keep"], help="keep them as missing values")
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        type=str.strip,
+        metavar="TEXT",
+        help="a mark for a missing float; may be repeated",
     )
+
+
+def _separator(word: str) -> str:
+    if len(character := _SEPARATORS.get(word, word)) != 1 or character in '"\r\n':
+        raise ArgumentTypeError("give one character, `tab` or `space`")
+    return character
+
+
+def _count(word: str) -> int:
+    if not word.isdecimal():
+        raise ArgumentTypeError("give a whole number, from 0")
+    return int(word)
 
 
 def load_entry(options: Namespace, backend: Backend | None) -> Entry:
@@ -64,11 +90,13 @@ def read_arguments(entry: Entry, options: Namespace) -> list[Any]:
         )
     if words.count("-") > 1:
         raise wrong_call("only one argument can come from standard input")
-    decimal = _DECIMAL_MARKS.get(options.decimal)
+    tables = CsvOptions(
+        **{field.name: getattr(options, field.name) for field in fields(CsvOptions)}
+    )
     values = []
     for (name, type_), word in zip(parameters, words, strict=True):
         try:
-            values.append(to_argument(with_counted_units(type_), _read(word, name, type_, decimal)))
+            values.append(to_argument(with_counted_units(type_), _read(word, name, type_, tables)))
         except ArgumentError as error:
             error.notes.append(Note(f"the parameter is `{name}: {format_type(type_)}`"))
             raise
@@ -83,11 +111,11 @@ def counting_units(entry: Entry) -> Entry:
     return twin
 
 
-def _read(word: str, name: str, type_: Type, decimal: str | None) -> Leaves:
+def _read(word: str, name: str, type_: Type, tables: CsvOptions) -> Leaves:
     if word == "-":
         return fit(type_, parse_value(decode("<stdin>", sys.stdin.buffer.read())), name)
     if word.lower().endswith(INPUT_SUFFIXES):
-        return read_file(Path(word), type_, name, decimal)
+        return read_file(Path(word), type_, name, tables)
     try:
         data = parse_value(Source(f"<{name}>", word.strip()))
     except ArgumentError:

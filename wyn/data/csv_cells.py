@@ -14,9 +14,16 @@ from numpy.typing import NDArray
 
 from wyn.base.scalars import BOOL, Scalar
 from wyn.data.fitting import Place, fit_scalars
-from wyn.errors import ArgumentError
+from wyn.errors import ArgumentError, Note
 
 _TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"})
+# A mistyped number, a bound or a mark for a lost reading must not pass for a heading.
+_NEARLY_A_VALUE = re.compile(
+    r"\W*\d(?!\S* \D{4}).*|[<>\u2264\u2265][^<>]*|[-?.*]+|#\S+[!?]"
+    r"|n\W?[ad]\.?|nil|null|none|missing|[bl]dl|lo[dq]",
+    re.IGNORECASE,
+)
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
 _PLAIN_FORMS = _FULL_WIDTH | {
@@ -28,7 +35,8 @@ _GROUPING = {".": ",' ", ",": ".' "}
 
 def _number_pattern(mark: str) -> re.Pattern[str]:
     whole = rf"(\d+|[1-9]\d{{0,2}}(?P<gap>[{_GROUPING[mark]}])\d{{3}}((?P=gap)\d{{3}})*)"
-    return re.compile(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d{{1,4}})?", re.ASCII)
+    exponent = r"([eEdD][-+]?\d{1,4})?"  # Fortran writes a double's with D
+    return re.compile(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+){exponent}", re.ASCII)
 
 
 _NUMBERS = {mark: _number_pattern(mark) for mark in _GROUPING}
@@ -48,6 +56,12 @@ def is_value(cell: str) -> bool:
         any(pattern.fullmatch(cell) for pattern in _NUMBERS.values())
         or _NOT_FINITE.fullmatch(cell) is not None
         or cell.lower() in _TRUTHS
+    )
+
+
+def might_be_value(cell: str) -> bool:
+    return bool(cell) and (
+        is_value(cell) or cell in MISSING or bool(_NEARLY_A_VALUE.fullmatch(cell))
     )
 
 
@@ -90,15 +104,24 @@ def read_column(scalar: Scalar, cells: Sequence[str], mark: str, place: Place) -
 
 
 def _value(scalar: Scalar, cell: str, mark: str, place: Place, position: int) -> Any:
-    if not cell:
-        raise ArgumentError(f"{place(position)} is empty, but a value of type {scalar} is needed")
+    if cell in MISSING:
+        if scalar.is_float:
+            return math.nan
+        found = f"`{cell}`" if cell else "empty"
+        raise ArgumentError(f"{place(position)} is {found}, but only a float can be missing")
     if scalar is BOOL:
         return _TRUTHS.get(cell.lower(), cell)
     if _NOT_FINITE.fullmatch(cell):
         return float(cell)
     if not _NUMBERS[mark].fullmatch(cell):
-        raise ArgumentError(f"{place(position)} is `{cell[:40]}`, which is not a plain number")
+        remedy = (
+            "--missing TEXT reads such a cell as NaN; --header LINE, --footer ROWS and "
+            "--separator CHAR say where the values are"
+        )
+        message = f"{place(position)} is `{cell[:40]}`, which is not a plain number"
+        raise ArgumentError(message, notes=[Note(remedy, kind="help")])
     digits = cell.translate(dict.fromkeys(map(ord, _GROUPING[mark]))).replace(",", ".")
+    digits = digits.lower().replace("d", "e")
     if math.isinf(float(digits)):
         raise ArgumentError(f"{place(position)} is `{cell[:40]}`, which does not fit in {scalar}")
     if scalar.is_integer and (exact := Decimal(digits)) == int(exact):

@@ -1,4 +1,4 @@
-"""Splits the text of a table into rows of cells, finding its separator."""
+"""Splits the text of a table into rows of cells."""
 
 from __future__ import annotations
 
@@ -8,48 +8,41 @@ import re
 from dataclasses import dataclass
 
 from wyn.base.source import Source
-from wyn.data.csv_cells import clean, is_value
+from wyn.data.csv_cells import clean
 from wyn.errors import ArgumentError
 
-# A comma may be a decimal mark and a space may be padding, so the others are tried first.
-_SEPARATORS = "\t;|, "
-_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
-_SAMPLE_LINES = 200
 NO_SEPARATOR = "\x1f"
+_DECLARED = re.compile(r'"?sep=(.)"?(?=\n)', re.IGNORECASE)  # as Excel reads it
+_SAMPLE = re.compile(r"(?:.{0,2000}\n){1,60}|.{0,2000}")
+_COMMENTS = re.compile(r"^#( .*)?\n", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
-    cells: list[str]  # up to the last that is not empty
+    cells: list[str]
+    width: int  # up to the last cell that is not empty
+    is_quoted: bool  # at its start
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].partition(" ")[0] == "#"
 
 
 def find_separator(source: Source) -> str:
-    """The first separator that sets values apart, in half of the lines or in the last."""
+    import clevercsv
+
     if declared := _DECLARED.match(source.text):
         return declared[1]
-    sample = source.text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    lines = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in sample]
-    lines = [line for line in lines if re.search(r"\w", line) and not line.startswith("#")]
-    for separator in _SEPARATORS:
-        splits = [_sets_values_apart(separator, line) for line in lines]
-        if any(splits) and (splits[-1] or 2 * sum(splits) >= len(splits)):
-            return separator
-    # A header may have no rows under it.
-    return next((s for s in _SEPARATORS.strip(" ") if lines and s in lines[-1]), NO_SEPARATOR)
-
-
-def _sets_values_apart(separator: str, line: str) -> bool:
-    values = [is_value(cell) for cell in map(clean, line.split(separator)) if cell]
-    return separator in line and (all(values) if separator == " " else any(values))
+    sample = _SAMPLE.findall(_COMMENTS.sub("", source.text[:200_000] + "\n"))[0]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t| ")
+    return (dialect and dialect.delimiter) or NO_SEPARATOR
 
 
 def read_rows(source: Source, separator: str) -> list[Row]:
-    """The rows that are not blank."""
-    text = source.text
-    if declared := _DECLARED.match(text):
-        text = text[declared.end() - 1 :]
-    tidy = str.strip if text.isascii() else clean
+    """A blank line is no row, but a line of empty cells is one."""
+    text = _DECLARED.sub("", source.text, 1) if _DECLARED.match(source.text) else source.text
+    tidy, lines = str.strip if text.isascii() else clean, text.split("\n")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     unbalanced = text.count('"') % 2
     rows: list[Row] = []
@@ -58,13 +51,16 @@ def read_rows(source: Source, separator: str) -> list[Row]:
         for raw in reader:
             if unbalanced and any("\n" in cell for cell in raw):
                 raise csv.Error("a quotation mark is never closed")
-            cells = list(map(tidy, raw))
-            while cells and not cells[-1]:
-                cells.pop()
-            if separator == " " and cells[:1] == ["#"]:  # The mark is no column of its own.
-                cells[:2] = [" ".join(cells[:2])]
-            if cells:
-                rows.append(Row(line, cells))
+            if separator == " " and lines[line - 1].endswith(" "):
+                raw.pop()
+            if separator == " " and raw[:1] == ["#"]:  # The mark is no column of its own.
+                raw[:2] = [" ".join(raw[:2])]
+            cells, is_quoted = list(map(tidy, raw)), lines[line - 1].startswith('"')
+            width = len(cells)
+            while width and not cells[width - 1]:
+                width -= 1
+            if width or is_quoted or len(cells) > 1:
+                rows.append(Row(line, cells, width, is_quoted))
             line = reader.line_num + 1
     except csv.Error as error:
         raise ArgumentError(f"row {line} of {source.name}: {error}") from None

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import IO, TypeAlias, TypeVar
 
+from wyn.base.scalars import Scalar
 from wyn.base.signature import Leaf, Type, leaves
 from wyn.base.source import Source
 from wyn.data import array_files, csv_files
 from wyn.data.columns import Leaves, leaf_names, outer_rank
+from wyn.data.csv_tables import CsvOptions
 from wyn.data.fitting import fit
 from wyn.data.literals import parse_value
 from wyn.data.printing import Notation, format_value
@@ -23,24 +26,35 @@ Writer: TypeAlias = Callable[[IO[bytes], Leaves], None]
 OUTPUT_SUFFIXES = (".npy", ".npz", ".safetensors", ".json", ".csv", ".png", ".txt")
 INPUT_SUFFIXES = (*OUTPUT_SUFFIXES, ".tsv")
 
+_COMPOSITE_LITERAL = re.compile(r"\s*([\[({@]|--|//|/\*|replicate\b|#\w+(\(|\s*\Z))")
 
-def read_file(path: Path, type_: Type, name: str, decimal: str | None = None) -> Leaves:
+
+def read_file(path: Path, type_: Type, name: str, options: CsvOptions) -> Leaves:
     """The value of the parameter `name`. Arrays may still need converting to its scalar types."""
     match path.suffix.lower():
         case ".npy" | ".npz" | ".safetensors":
             return array_files.read_arrays(path, type_, _held(leaf_names(type_), path, name))
         case ".csv" | ".tsv":
             named = _held(csv_files.table_columns(type_), path, name)
-            return csv_files.read_csv(read_text(path), named, decimal)
+            return csv_files.read_csv(read_text(path), named, options)
         case ".png":
             from wyn.data.png_files import read_png
 
             return [read_png(path, _held(_picture(type_), path, name))]
-    data = parse_value(read_text(path))
+    source = read_text(path)
+    columns = None if isinstance(type_, Scalar) else csv_files.table_columns(type_)
+    if columns and is_table(path, source):
+        return csv_files.read_csv(source, columns, options)
+    data = parse_value(source)
     try:
         return fit(type_, data, name)
     except ArgumentError as error:
         raise ArgumentError(f"in {path}, {error.message}") from None
+
+
+def is_table(path: Path, source: Source) -> bool:
+    """Whether a `.txt` file holds rows of numbers, as `numpy.savetxt` writes, and no literal."""
+    return path.suffix.lower() == ".txt" and not _COMPOSITE_LITERAL.match(source.text)
 
 
 def read_text(path: Path) -> Source:

@@ -82,6 +82,7 @@ def _fit_all(type_: Type, items: Sequence[Any], place: Place) -> Leaves:
 
 def _arrays(type_: Array | Vector | Matrix, items: Sequence[Any], place: Place) -> Leaves:
     size, element = outer_axis(type_)
+    items = [_by_rows(item, element) if isinstance(item, dict) else item for item in items]
     lengths = [_length(item, place, k) for k, item in enumerate(items)]
     length = size if isinstance(size, int) else lengths[0] if lengths else 0
     for position, found in enumerate(lengths):
@@ -95,6 +96,35 @@ def _arrays(type_: Array | Vector | Matrix, items: Sequence[Any], place: Place) 
     flat = list(chain.from_iterable(lists))
     parts = _fit_all(element, flat, lambda k: f"{place(k // length)}[{k % length}]")
     return [part.reshape(len(items), length, *part.shape[1:]) for part in parts]
+
+
+def _by_rows(item: dict[str, Any], element: Type) -> Any:
+    """The rows of what pandas and R write: `{column: {row: value}}`, or `{column: [value]}`."""
+    if not item:
+        return item
+    if isinstance(element, Scalar):
+        return list(item.values()) if all(map(str.isdigit, item)) else item
+    names = list(item)
+    if isinstance(element, Record):
+        names = [name for name, _ in element.fields]
+    columns: list[Any] = [item.get(name) for name in names]
+    if not columns or len({type(column) for column in columns}) > 1:
+        return item
+    if isinstance(labels := columns[0], dict) and all(c.keys() == labels.keys() for c in columns):
+        if not all(map(str.isdigit, labels)):
+            return item
+        rows = [[column[label] for column in columns] for label in labels]
+    elif isinstance(element, Record) and isinstance(labels, list):
+        if any(len(column) != len(labels) for column in columns):
+            return item
+        rows = list(map(list, zip(*columns, strict=True)))
+    else:
+        return item
+    return (
+        [dict(zip(names, row, strict=True)) for row in rows]
+        if isinstance(element, Record)
+        else rows
+    )
 
 
 def _length(item: Any, place: Place, position: int) -> int:
@@ -116,7 +146,7 @@ def _records(type_: Record, items: Sequence[Any], place: Place) -> Leaves:
     names = {name for name, _ in type_.fields}
     wanted = f"a record with the fields {', '.join(sorted(names))}"
     for position, item in enumerate(items):
-        if not isinstance(item, dict) or item.keys() != names:
+        if not isinstance(item, dict) or not item.keys() >= names:
             raise _mismatch(place(position), wanted, item)
     return _members(type_.fields, items, place)
 

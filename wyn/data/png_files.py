@@ -45,6 +45,9 @@ def _samples(path: Path) -> NDArray[Any]:
             depth, colour = data[_HEADER_DEPTH : _HEADER_DEPTH + 2]
             if depth == 16:
                 return _deep_samples(data, colour)
+            if colour == _GREY and image.info.get("transparency", 256) < 2**depth:
+                # Pillow stretches the samples to 8 bits, but not the one that is clear.
+                image.info["transparency"] *= 255 // (2**depth - 1)
             is_grey = colour in (_GREY, _GREY_ALPHA)
             mode = ("L" if is_grey else "RGB") + "A" * image.has_transparency_data
             return np.atleast_3d(np.asarray(image.convert(mode)))

@@ -15,7 +15,8 @@ from wyn.base.scalars import Scalar
 from wyn.base.signature import Array, Record, Sum, Tuple, Type
 from wyn.data import array_files, csv_files
 from wyn.data.columns import from_result
-from wyn.data.files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, read_text, writer_for
+from wyn.data.csv_tables import CsvOptions
+from wyn.data.files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, is_table, read_text, writer_for
 from wyn.data.fitting import NOT_FINITE, constructed
 from wyn.data.literals import Constructed, Replicated, Suffixed, parse_value
 from wyn.data.output import replacing
@@ -38,8 +39,12 @@ def save_data(path: str | os.PathLike[str], value: Any) -> None:
         write(file, arrays)
 
 
-def load_data(path: str | os.PathLike[str]) -> Any:
-    """Reads what `save_data` or `wync run -o` wrote, as arrays or dicts and tuples of them."""
+def load_data(path: str | os.PathLike[str], **options: Any) -> Any:
+    """Reads what `save_data` or `wync run -o` wrote, as arrays or dicts and tuples of them.
+
+    The keywords are `wync run`'s options for tables, such as `decimal="comma"` or `header=0`.
+    """
+    table_options = CsvOptions(**options)
     path = _known(path, INPUT_SUFFIXES)
     match path.suffix.lower():
         case ".npy" | ".npz" | ".safetensors":
@@ -48,13 +53,15 @@ def load_data(path: str | os.PathLike[str]) -> Any:
                 return _tree({"": arrays["arr_0"]})
             is_plain_archive = all(key.startswith("arr_") for key in arrays)
             return _tree(array_files.with_positions(arrays) if is_plain_archive else arrays)
-        case ".csv" | ".tsv":
-            return _tree(csv_files.load_table(read_text(path)))
         case ".png":
             from wyn.data.png_files import load_picture
 
             return load_picture(path)
-    return _from_parsed(parse_value(read_text(path)))
+    source = read_text(path)
+    is_one_word = len(source.text.split(maxsplit=1)) == 1 and "," not in source.text
+    if path.suffix.lower() in (".csv", ".tsv") or (is_table(path, source) and not is_one_word):
+        return _tree(csv_files.load_table(source, table_options))
+    return _from_parsed(parse_value(source))
 
 
 def _known(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> Path:

@@ -1,37 +1,24 @@
-"""Text files as people save them."""
+"""The text of data files."""
 
 from __future__ import annotations
 
-import codecs
-
 from wyn.base.source import Source
+from wyn.base.text import with_plain_breaks
 from wyn.errors import ArgumentError, Location
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Numbers are ASCII in every 8-bit encoding, so one of those stands for all.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_END_OF_FILE = b"\x1a"  # as DOS tools mark it
 
 
 def decode(name: str, data: bytes) -> Source:
-    """The text of a data file, with `\\n` for every line break."""
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if encoding is None and 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding is not None:
-            raise ArgumentError(f"{name} is cut short or damaged: {error}") from None
-        # Numbers are ASCII in every 8-bit encoding, so a wrong guess only garbles headings.
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    import chardet
+
+    data = data.removesuffix(_END_OF_FILE)
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
         raise ArgumentError(f"{name} holds binary data, not text")
-    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a"))
+    return Source(name, with_plain_breaks(data.decode(encoding, "replace")))
 
 
 def locate(source: Source, start: int, length: int = 1) -> Location:

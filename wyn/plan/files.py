@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from wyn.base.stack import deep_if_needed
+from wyn.base.text import decode
 from wyn.errors import CompileError, Note
 from wyn.plan.encoding import FORMAT, VERSIONS, compiled_from_json
 from wyn.plan.nodes import Compiled
@@ -13,7 +15,7 @@ from wyn.plan.verifier import verify
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return decode(path.read_bytes())
     except OSError as error:
         raise CompileError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -23,7 +25,7 @@ def read_text(path: Path) -> str:
 def read_compiled(path: Path) -> Compiled:
     """Read and check the plan at `path` and the shader beside it."""
     try:
-        plan = json.loads(read_text(path))
+        plan = deep_if_needed(json.loads)(read_text(path))
         if not isinstance(plan, dict) or plan.get("format") != FORMAT:
             raise CompileError(f"{path} is not a plan that `wync compile` wrote")
         if plan.get("version") not in VERSIONS:
@@ -35,7 +37,7 @@ def read_compiled(path: Path) -> Compiled:
         wgsl = read_text(path.with_suffix(".wgsl"))
         compiled = compiled_from_json({"wgsl": wgsl, "entries": plan["entries"]})
         for entry in compiled.entries.values():
-            verify(entry)
+            deep_if_needed(verify)(entry)
     except KeyError as error:
         raise CompileError(f"{path} is damaged: {error} is missing or unknown") from error
     except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
