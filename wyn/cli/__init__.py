@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import re
@@ -11,6 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import wyn
+from wyn.base.extras import MissingExtraError
 from wyn.errors import Error, InternalError, Note
 
 _COMMANDS = {
@@ -20,6 +22,9 @@ _COMMANDS = {
     "explain": "show how each array operator is fused and run",
     "test": "run the examples in comments, and compare goldens",
     "bench": "time an entry, kernel by kernel",
+    "fmt": "format files",
+    "repl": "evaluate Wyn at a prompt",
+    "lsp": "serve an editor over the Language Server Protocol",
     "devices": "list the adapters",
 }
 _NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan|f(16|32|64)\.)", re.IGNORECASE)
@@ -31,6 +36,8 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and gives its exit status. No exception gets past this."""
+    if argv is None:  # The process is ours, and nearly all that a compile makes stays live.
+        gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -83,6 +90,8 @@ def _as_error(error: Exception) -> Error:
     match error:
         case Error():
             return error
+        case MissingExtraError():
+            return Error(str(error))
         case MemoryError():
             return Error("there is not enough memory for this")
         case OSError(strerror=str(reason)):

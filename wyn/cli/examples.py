@@ -3,6 +3,7 @@
     -- example: main([1, 2]) == [2.0, 4.0]
     -- example: root(2) == 1.414 within 1e-3
     -- example: pick([1], 5) fails "out of bounds"
+    -- example: picture(300, 200)
 
 An example goes on over the following comment lines that are indented by two spaces or more.
 """
@@ -10,18 +11,20 @@ An example goes on over the following comment lines that are indented by two spa
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wyn.api.program import Program
-from wyn.base.signature import Type
+from wyn.base.signature import Signature, Type
 from wyn.base.source import Source
 from wyn.data.columns import Leaves, from_result, to_argument
 from wyn.data.fitting import fit
 from wyn.data.literals import Parser
-from wyn.data.printing import format_value
+from wyn.data.printing import Notation, format_value
 from wyn.data.text import locate
 from wyn.errors import Error, Location, Note, RunError
 
@@ -47,21 +50,24 @@ class Fails:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A call, with values as `literals.Parser` gives them."""
+    """A call, with values as `literals.Parser` gives them. With no outcome, it has only to run."""
 
     location: Location
     entry: str
     arguments: list[Any]
-    outcome: Returns | Fails
+    outcome: Returns | Fails | None
 
     def call_arguments(self, program: Program) -> list[Any]:
         """The arguments as the Python API takes them."""
-        parameters = program[self.entry].signature.parameters
+        return [to_argument(*each) for each in self.typed_arguments(program[self.entry].signature)]
+
+    def typed_arguments(self, signature: Signature) -> list[tuple[Type, Leaves]]:
+        parameters = signature.parameters
         if len(parameters) != len(self.arguments):
             counts = f"{len(parameters)}, but the example gives {len(self.arguments)}"
             raise ExampleError(f"the number of parameters is {counts}", self.location)
         pairs = zip(parameters, self.arguments, strict=True)
-        return [to_argument(type_, fit(type_, data, name)) for (name, type_), data in pairs]
+        return [(type_, fit(type_, data, name)) for (name, type_), data in pairs]
 
     def verify(self, program: Program) -> None:
         """Makes the call, and raises `ExampleError` unless it has the stated outcome."""
@@ -81,6 +87,8 @@ class Example:
     def compare(self, type_: Type, result: Any) -> None:
         """Raises `ExampleError` unless the example expects this result."""
         found = from_result(type_, result)
+        if self.outcome is None:
+            return
         if isinstance(self.outcome, Fails):
             wanted = "a run-time error"
         else:
@@ -96,6 +104,19 @@ def find_examples(source: Source) -> list[Example]:
     return [_parse(source, found) for found in _EXAMPLE.finditer(source.text)]
 
 
+def page_arguments(source: Source, signatures: Mapping[str, Signature]) -> dict[str, list[str]]:
+    """For each entry, the arguments of its first example that is to succeed, as JSON."""
+    arguments: dict[str, list[str]] = {}
+    for found in _EXAMPLE.finditer(source.text):
+        with suppress(Error):  # A faulty example is for `wync test` to report.
+            example = _parse(source, found)
+            if example.entry in signatures and not isinstance(example.outcome, Fails):
+                typed = example.typed_arguments(signatures[example.entry])
+                texts = ["".join(format_value(*each, Notation.JSON)) for each in typed]
+                arguments.setdefault(example.entry, texts)
+    return arguments
+
+
 def _parse(source: Source, found: re.Match[str]) -> Example:
     start = found.start(1)
     body = re.sub(r"(?m)^([ \t]*)--", r"\1  ", found[1])
@@ -103,10 +124,10 @@ def _parse(source: Source, found: re.Match[str]) -> Example:
     entry = parser.name("an entry's name")
     parser.expect("(")
     arguments = parser.separated(parser.value, ")")
-    outcome: Returns | Fails
+    outcome: Returns | Fails | None = None
     if parser.accept("fails"):
         outcome = Fails(parser.string() or "")
-    else:
+    elif body[parser.position - start :].strip():
         parser.expect("==", "`==` or `fails`")
         value = parser.value()
         tolerance = parser.value() if parser.accept("within") else DEFAULT_TOLERANCE

@@ -54,15 +54,18 @@ def main(options: Namespace) -> int:
     if options.emit:
         print(compiled.wgsl if options.emit == "wgsl" else _plan_text(compiled), end="")
     else:
-        _write(_files(options.file.stem, compiled, options.target), options)
+        _write(_files(options.file, compiled, options.target), options)
     return 0
 
 
-def _files(name: str, compiled: Compiled, target: str) -> Mapping[str, str | bytes]:
+def _files(path: Path, compiled: Compiled, target: str) -> Mapping[str, str | bytes]:
+    name = path.stem
     if target == "web":
+        from wyn.cli.examples import page_arguments
         from wyn.targets.web import bundle
 
-        return bundle(name, compiled)
+        signatures = {entry: plan.signature for entry, plan in compiled.entries.items()}
+        return bundle(name, compiled, page_arguments(read_source(path), signatures))
     files: dict[str, str | bytes] = {
         f"{name}.wgsl": compiled.wgsl,
         f"{name}.json": _plan_text(compiled),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Mapping, Sequence
 from importlib import resources
 
 from wyn.base.signature import format_signature, format_type
@@ -16,20 +17,27 @@ from wyn.targets.web.literals import literal, plan_expression, template
 _MODULES = ("errors", "scalars", "arrays", "values", "arithmetic", "session", "run", "program")
 
 
-def bundle(name: str, compiled: Compiled) -> dict[str, str]:
-    """An ES module, its TypeScript declarations and a page for trying it, by file name."""
+def bundle(
+    name: str, compiled: Compiled, examples: Mapping[str, Sequence[str]] | None = None
+) -> dict[str, str]:
+    """An ES module, its TypeScript declarations and a page for trying it, by file name.
+
+    `examples` has, for some entries, the JSON of each argument that the page starts with.
+    """
     signatures = {entry: plan.signature for entry, plan in compiled.entries.items()}
     forms = [
         {
             "name": entry,
             "heading": entry + format_signature(signature),
             "labels": [f"{name}: {format_type(type_)}" for name, type_ in signature.parameters],
+            "example": (examples or {}).get(entry),
         }
         for entry, signature in signatures.items()
     ]
     module = _module(compiled)
     # The page holds its own copy of the module, since a page opened as a file cannot import one.
-    script = f"{module}\n{_inline('page.js')}\nshowEntries({literal(forms)}, plan, load);\n"
+    page = _inline("figures.js") + _inline("page.js")
+    script = f"{module}\n{page}\nshowEntries({literal(forms)}, plan, load);\n"
     fields = {"title": html.escape(name), "script": script}
     return {
         f"{name}.js": module,

@@ -1,35 +1,63 @@
 // A form for each entry. Text reaches the page only through `textContent` and `value`.
+import { figuresOf } from "./figures.js";
 
 const SHOWN_ELEMENTS = 1000;
+const SHOWN_BESIDE_A_FIGURE = 60;
 
 export function showEntries(forms, { entries }, loadOnDevice) {
   let program;
-  for (const { name, heading, labels } of forms) {
+  let showCompiling; // for the form that is running
+  let turn = Promise.resolve();
+  for (const { name, heading, labels, example } of forms) {
     const { parameters, result } = entries[name].signature;
     const form = addElement(document.querySelector("main"), "form");
     addElement(form, "h2", heading);
     const fields = parameters.map(({ type }, position) => {
       const field = addElement(addElement(form, "label", labels[position]), "textarea");
-      field.value = JSON.stringify(sampleOf(type));
+      field.value = example?.[position] ?? JSON.stringify(sampleOf(type));
+      field.rows = Math.min(Math.ceil(field.value.length / 70), 6);
       field.spellcheck = false;
       return field;
     });
-    addElement(form, "button", "Run");
+    const button = addElement(form, "button", "Run");
+    const progress = Object.assign(addElement(form, "progress"), { hidden: true });
+    const gallery = addElement(form, "div");
     const output = addElement(form, "output");
-    form.addEventListener("submit", async (event) => {
-      event.preventDefault();
-      output.className = "running";
-      output.textContent = "Running…";
+    const show = (className, textContent) => {
+      Object.assign(output, { className, textContent });
+      button.disabled = className === "running";
+      progress.hidden = !button.disabled;
+    };
+    const run = async () => {
+      let compiled = 0;
+      showCompiling = (isDone) => {
+        const most = Object.keys(entries[name].kernels).length;
+        show("running", isDone ? "Running…" : `Compiling kernel ${++compiled} of at most ${most}…`);
+      };
       try {
         const args = fields.map((field, i) => parseArgument(field.value, parameters[i].name));
-        program ??= await loadOnDevice();
-        output.textContent = formatResult(result, await program.entries[name](...args));
-        output.className = "result";
+        program ??= await loadOnDevice({ onCompile: (isDone) => showCompiling(isDone) });
+        const value = await program.entries[name](...args);
+        const figures = figuresOf(result, value);
+        const budget = figures.some(({ count }) => count > SHOWN_ELEMENTS)
+          ? SHOWN_BESIDE_A_FIGURE
+          : SHOWN_ELEMENTS;
+        for (const { canvas, caption } of figures) {
+          const figure = addElement(gallery, "figure");
+          figure.append(canvas);
+          addElement(figure, "figcaption", caption);
+        }
+        show("result", formatResult(result, value, budget));
       } catch (error) {
         if (error.name === "DeviceError") program = undefined; // The device may be lost.
-        output.textContent = `${error.name}: ${error.message}`;
-        output.className = "error";
+        show("error", `${error.name}: ${error.message}`);
       }
+    };
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      gallery.replaceChildren();
+      show("running", "Running…");
+      turn = turn.then(run);
     });
   }
 }
@@ -73,8 +101,7 @@ function parseArgument(text, name) {
 }
 
 /** A result as the JSON that would pass it back, with long arrays cut short. */
-function formatResult(type, result) {
-  let budget = SHOWN_ELEMENTS;
+function formatResult(type, result, budget) {
   const list = (length, item) => {
     const parts = [];
     while (parts.length < length && budget-- > 0) parts.push(item(parts.length));

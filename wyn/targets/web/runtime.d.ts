@@ -64,7 +64,11 @@ export interface Program {
 }
 
 /** Loads the program on `device`, or on a device of its own. */
-export function load(options?: { device?: GPUDevice }): Promise<Program>;
+export function load(options?: {
+  device?: GPUDevice;
+  /** Called before each kernel compiles, and after. */
+  onCompile?: (isDone: boolean) => void;
+}): Promise<Program>;
 export const wgsl: string;
 export const plan: object;
 

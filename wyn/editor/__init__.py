@@ -1,0 +1,1 @@
+"""Tools for writing Wyn: the formatter, the language server, the prompt and the notebook."""
