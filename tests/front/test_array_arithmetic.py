@@ -1,6 +1,6 @@
 """Operators and math functions on whole arrays, and `@`, against NumPy."""
 
-# ruff: noqa: E501 -- a case reads best on one line
+
 
 import numpy as np
 import pytest
