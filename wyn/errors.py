@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from wyn.base.source import Span
 
@@ -90,6 +93,10 @@ class Error(Exception):
             head = f"{self.location}: {head}\n{self.location.excerpt()}"
         return "\n".join([head, *map(str, self.notes)])
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of the compiler's frames."""
+        return [str(self)]
+
 
 class CompileError(Error):
     """The program is not valid. `others` holds the independent errors found after this one."""
@@ -115,7 +122,13 @@ class UnknownEntryError(ArgumentError, AttributeError, KeyError):
 
 
 class RunError(Error):
-    """A run-time check in the program failed."""
+    """A run-time check in the program failed. Further lines of its message become notes."""
+
+    def __init__(
+        self, message: str, where: Span | Location | None = None, notes: Sequence[Note] = ()
+    ) -> None:
+        first, *others = message.split("\n")
+        super().__init__(first, where, [*map(Note, others), *notes])
 
 
 class DeviceError(Error):
@@ -132,6 +145,22 @@ class TooLargeError(DeviceError):
 
 class InternalError(Error):
     """A fault in the compiler itself."""
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Prints each `CompileWarning` as a diagnostic, whatever Python's filters say."""
+    show_other = warnings.showwarning
+
+    def show(warning: Warning | str, *rest: Any) -> None:
+        if isinstance(warning, CompileWarning):
+            print(warning, file=sys.stderr)
+        else:
+            show_other(warning, *rest)
+
+    with warnings.catch_warnings(action="default", category=CompileWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 @contextmanager

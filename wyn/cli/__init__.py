@@ -13,7 +13,7 @@ from importlib import import_module
 
 import wyn
 from wyn.base.extras import MissingExtraError
-from wyn.errors import Error, InternalError, Note
+from wyn.errors import Error, InternalError, Note, printing_warnings
 
 _COMMANDS = {
     "run": "run an entry and print or save its result",
@@ -41,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        with printing_warnings():
+            status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
