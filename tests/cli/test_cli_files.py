@@ -171,3 +171,16 @@ def test_a_failure_leaves_the_old_output_and_nothing_else(refusal, type_, value,
     refusal(type_, value, "-o", name)
     assert Path(name).read_text() == "old"
     assert {path.name for path in Path().iterdir()} == {name, "echo.wyn"}
+
+
+@pytest.mark.parametrize(
+    "target, name", [("wgsl", "p.json"), ("wgsl", "p.wgsl"), ("web", "p.js"), ("web", "p.html")]
+)
+def test_compile_replaces_only_what_it_wrote(wync, target, name):
+    Path("p.wyn").write_text("entry main(x: i32) i32 = x")
+    Path(name).write_text("[1, 2]")
+    assert f"{name} exists" in wync("compile", "p.wyn", "--target", target).err
+    assert {path.name for path in Path().iterdir()} == {"p.wyn", name}
+    assert Path(name).read_text() == "[1, 2]"
+    Path(name).unlink()
+    assert [wync("compile", "p.wyn", "--target", target).status for _ in range(2)] == [0, 0]

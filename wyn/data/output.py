@@ -18,6 +18,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise Error(f"cannot write {path}: it is not a plain file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise Error(f"cannot write {path}: it is read-only")
     draft = target.with_name(f".wync-{os.urandom(6).hex()}.part")
     try:
         with draft.open("xb") as file:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from wyn.base.stack import on_deep_stack
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.cli.sources import load_checked, read_links
 from wyn.data.output import write_files
 from wyn.driver import pipeline
-from wyn.errors import CompileError
+from wyn.errors import CompileError, Error, Note
 from wyn.front.program import format_ast, read_source
 from wyn.plan.encoding import plan_to_json
 from wyn.plan.nodes import Compiled
 from wyn.runtime.device import portable_target
 from wyn.targets.wgsl import naga
+
+_MARK = re.compile(rb'// Written by wync|"format": ?"wyn-plan"')
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -34,6 +38,7 @@ def add_options(parser: ArgumentParser) -> None:
     )
 
 
+@on_deep_stack
 def main(options: Namespace) -> int:
     if options.emit and (options.output or options.target != "wgsl"):
         raise wrong_call("--emit prints, so it takes neither -o nor --target")
@@ -88,4 +93,15 @@ def _write(files: Mapping[str, str | bytes], options: Namespace) -> None:
     for name in files:
         if (directory / name).resolve() in inputs:
             raise wrong_call(f"the output would replace the input {name}; choose a folder with -o")
+    # A shader and its translations bear no mark, so the plan beside them vouches for them.
+    plan = f"{options.file.stem}.json"
+    is_repeat = plan in files and _is_marked(directory / plan)
+    for path in (directory / name for name in files):
+        if path.is_file() and path.stat().st_size and not (is_repeat or _is_marked(path)):
+            advice = Note("choose another folder with -o, or remove the file", kind="help")
+            raise Error(f"{path} exists, and `wync compile` did not write it", notes=[advice])
     write_files(directory, files)
+
+
+def _is_marked(path: Path) -> bool:
+    return path.is_file() and _MARK.search(path.read_bytes()) is not None

@@ -39,6 +39,8 @@ def main(options: Namespace) -> int:
         raise wrong_call(f"the output's name must end in one of {', '.join(OUTPUT_SUFFIXES)}")
     if output is not None and options.json and output.suffix.lower() != ".json":
         raise wrong_call(f"--json contradicts the name {output}")
+    if output is not None and output.resolve() == options.file.resolve():
+        raise wrong_call(f"the output would replace the program {output}")
     entry = load_entry(options, options.backend)
     type_ = entry.signature.result
     if output is None:
