@@ -118,6 +118,11 @@ def test_empty_arrays_keep_their_shapes():
     assert product.tolist() == [[0] * 3] * 2 and total.shape == (0, 3)
 
 
+def test_a_product_with_no_rows_has_a_gradient_of_the_other_sides_shape():
+    text = "entry main(a: [][]f32, b: [][]f32) [][]f32 = grad(|b| sum(flatten(a @ b)), b)"
+    assert run(text, np.zeros((0, 0), "f4"), B).tolist() == [[0] * 3] * 2
+
+
 def test_equality_still_compares_whole_arrays():
     assert run("entry main(x: []f32) (bool, bool) = (x == x + 0.0, x == x[1..])", X) == (
         True,

@@ -75,8 +75,13 @@ def _contract(
     batch, (left, right) = of_one_shape(b, [left, right], batch_rank, message)
     rows, length, other = (*batch, *outer[batch_rank:-1]), outer[-1], inner[batch_rank]
     message = "`@` needs equal inner sizes, but got {} and {}"
-    b.check(or_empty(b, b.prim("eq", length, other), rows), message, length, other)
-    right = with_size(b, right, batch_rank, length)
+    agrees = b.prim("eq", length, other)
+    if isinstance(length, Const):
+        b.check(agrees, message, length, other)
+        right = with_size(b, right, batch_rank, length)
+    else:  # It is the left that may have no rows, and so may take any size for them.
+        b.check(or_empty(b, agrees, rows), message, length, other)
+        left, length = with_size(b, left, len(rows), other), other
 
     def combine(first: list[Atom], second: list[Atom]) -> list[Atom]:
         return v.leaves(use.call(add, v.rebuilt(zero, first), v.rebuilt(zero, second)))

@@ -134,8 +134,8 @@ def _call(cx: Context, node: ast.Call) -> core.Expr:
         role = f"argument {k + 1}" + (f" of {title}" if title != "``" else "")
         before = len(cx.solver.errors)
         arguments[k] = _argument(cx, node.arguments[k], type_.parts[k], role)
-        if k == 0 and len(cx.solver.errors) > before and core.library_name(callee) == "scan":
-            cx.solver.errors[-1].notes.append(newcomers.CARRY_ADVICE)
+        if len(cx.solver.errors) > before:
+            cx.solver.errors[-1].notes += newcomers.for_wrong_argument(callee, k, arguments[k])
     ordered = tuple(arguments[k] for k in range(len(arguments)))
     call = core.Call(node.span, type_.result, callee, ordered, hints)
     if type_.result is not t.POISON:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from wyn.base.scalars import Scalar
 from wyn.errors import Note
+from wyn.front.types import core
+from wyn.front.types import model as t
 
 ARRAY_MODULES = ("np", "jnp", "numpy", "jax", "lax", "torch", "math")
 ALONG_ONE_AXIS = (
     *("sum", "product", "mean", "maximum", "minimum", "argmax", "argmin", "sort", "argsort"),
     *("cumsum", "cumprod", "cummax", "cummin"),
-)
-CARRY_ADVICE = Note(
-    "for a step that gives `(carry, output)`, as in JAX's `scan`, use `scan_carry`", kind="help"
 )
 _SPELLINGS = {
     **{"True": "true", "False": "false", "len": "length", "range": "iota", "vmap": "map"},
@@ -80,6 +80,22 @@ def along_an_axis(name: str) -> str:
         f"`{name}` takes one axis: write `map({name}, m)` for each row, "
         f"`map({name}, transpose(m))` for each column, or `{name}(flatten(m))` for all"
     )
+
+
+def for_wrong_argument(function: core.Expr, position: int, argument: core.Expr) -> list[Note]:
+    given = t.resolve(argument.type)
+    if core.library_name(function) == "scan" and isinstance(given, t.Function):
+        return _help("for a step that gives `(carry, output)`, as JAX's does, use `scan_carry`")
+    code = function.definition.body if isinstance(function, core.Reference) else None
+    parameter = code.parameters[position] if isinstance(code, core.Lambda) else None
+    if isinstance(parameter, core.Bind) and isinstance(given, t.Array):
+        name, wanted = parameter.local.name, t.resolve(parameter.local.type)
+        if isinstance(wanted, Scalar):
+            return _help(
+                f"`{name}` has no type written, so it became `{wanted}`: write one, or use a type "
+                f"parameter, as in `def f<A>({name}: A)`"
+            )
+    return []
 
 
 def for_argument_count(name: str, count: int) -> list[Note]:
