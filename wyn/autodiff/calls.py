@@ -10,7 +10,6 @@ from wyn.autodiff.activity import Activity
 from wyn.autodiff.adjoints import guarded, unguarded
 from wyn.autodiff.checks import keep_checks
 from wyn.autodiff.forward import push_forward
-from wyn.autodiff.in_place import versions_in
 from wyn.autodiff.restructure import restructured
 from wyn.autodiff.reverse import Sweep
 from wyn.autodiff.slices import copy_block
@@ -100,7 +99,7 @@ class Derivatives:
 
     def _pair(self, function: Function, varied: Mask, wanted: Mask) -> Pair:
         b, params, body, active = self._begin(function, varied, wanted, is_reverse=True)
-        sweep = Sweep(b, self, active, versions_in(body))
+        sweep = Sweep(b, self, body, active, is_value_used=True)
         sweep.forward(body, list(compress(params, varied)))
         results = sweep.atoms(body.results)
         ahead = b.outermost(params, results).statements.copy()

@@ -15,11 +15,12 @@ from wyn.autodiff.arrays import fresh_index, tabulate, zeros_like
 from wyn.autodiff.checks import keep_checks
 from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.in_place import versions_in
+from wyn.autodiff.keeping import Keeping
 from wyn.autodiff.levels import Level, backward_if
 from wyn.autodiff.partials import PARTIALS, scaled
 from wyn.autodiff.reverse_loop import reverse_loop
 from wyn.autodiff.reverse_par import reverse_par
-from wyn.autodiff.tape import LogReader, Tape, record
+from wyn.autodiff.tape import Log, LogReader, Tape, record, record_operator
 from wyn.autodiff.views import COPY, read
 from wyn.errors import InternalError
 from wyn.mir.builder import Builder
@@ -63,7 +64,7 @@ def pull_back(
     is_value_used: bool,
 ) -> list[Atom]:
     """Emit `body(*primals)`. Returns its results, and then the adjoints of `primals`."""
-    sweep = Sweep(b, derivatives, active, versions_in(body))
+    sweep = Sweep(b, derivatives, body, active, is_value_used=is_value_used)
     sweep.forward(body, primals)
     values = sweep.atoms(body.results)
     pairs = zip(cotangents, values, strict=False)
@@ -78,10 +79,18 @@ class Sweep(LogReader):
     """`env` holds the forward values, and `adjoints` the additions made in the current block."""
 
     def __init__(
-        self, b: Builder, derivatives: Derivatives, active: set[Atom], in_place: set[Atom]
+        self,
+        b: Builder,
+        derivatives: Derivatives,
+        body: Block,
+        active: set[Atom],
+        *,
+        is_value_used: bool,
     ) -> None:
         super().__init__(b)
-        self.active, self.in_place = active, in_place
+        self.active, self.in_place = active, versions_in(body)
+        self._keeping = Keeping(body, active, body.results if is_value_used else ())
+        self._kept: dict[Statement, dict[Var, Log]] = {}
         self.adjoints = Adjoints(b)
         self.levels: list[Level] = []
         self._derivatives = derivatives
@@ -121,11 +130,13 @@ class Sweep(LogReader):
         for statement in block.statements:
             if isinstance(statement.op, Loop) and not self.active.isdisjoint(statement.results):
                 b.site = statement.site
-                self._tapes[statement] = record(self, statement, statement.op)
+                self._tapes[statement] = record(self, statement, statement.op, self._keeping)
                 continue
             if isinstance(statement.op, Call) and not self.active.isdisjoint(statement.results):
                 b.site = statement.site
                 self._call_forward(statement, statement.op)
+            elif isinstance(statement.op, Par) and not self.active.isdisjoint(statement.results):
+                self._kept[statement] = record_operator(self, statement, self._keeping)
             else:
                 self.statement(statement)
             if isinstance(statement.op, Check):
@@ -208,7 +219,8 @@ class Sweep(LogReader):
             case Loop() as loop:
                 reverse_loop(self, statement, loop, self._tapes.pop(statement))
             case Par() as par:
-                reverse_par(self, statement, par)
+                with self.reading(self._kept.pop(statement, {})):
+                    reverse_par(self, statement, par)
             case Call() as call:
                 self._call_backward(statement, call)
             case Derived(_, args, _, back):

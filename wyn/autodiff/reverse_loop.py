@@ -37,10 +37,8 @@ def reverse_loop(sweep: Sweep, statement: Statement, loop: Loop, tape: Tape) -> 
         return [sweep.adjoint_or_zeros(loop.carries[k]) for k in moving]
 
     head = LoopHead(sweep.atom(loop.count), finals, not loop.reverse, loop.hints)
-    sweep.logs.update(tape.logs)
-    firsts = backward_loop(sweep, head, results[0].depth, carries, sizes, step)
-    for var in tape.logs:
-        del sweep.logs[var]
+    with sweep.reading(tape.logs):
+        firsts = backward_loop(sweep, head, results[0].depth, carries, sizes, step)
     sweep.add([loop.inits[k] for k in moving], firsts)
 
 

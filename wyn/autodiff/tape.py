@@ -7,14 +7,16 @@ generous, since dead code removal drops whatever the backward sweep turns out no
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from wyn.autodiff.arrays import fresh_index
 from wyn.autodiff.in_place import versions
+from wyn.autodiff.keeping import SHORT, Keeping
 from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Reduce, Statement
-from wyn.mir.queries import trips
+from wyn.mir.queries import defining_op, trips
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import fresh_size
 from wyn.mir.values import Atom, Const, Var
@@ -42,6 +44,12 @@ class LogReader(Rewriter):
         super().__init__(b)
         self.logs: dict[Var, Log] = {}
 
+    @contextmanager
+    def reading(self, logs: dict[Var, Log]) -> Iterator[None]:
+        outer, self.logs = self.logs, self.logs | logs
+        yield
+        self.logs = outer
+
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         if not statement.results or statement.results[0] not in self.logs:
             return super().rewrite(statement)
@@ -49,11 +57,15 @@ class LogReader(Rewriter):
         return [self.b.index(log.array, *self.atoms(log.path)) for log in logs]
 
 
-def record(copier: LogReader, statement: Statement, loop: Loop) -> Tape:
+def record(copier: LogReader, statement: Statement, loop: Loop, keeping: Keeping) -> Tape:
     """Emit a counted loop with its tape, and bind its results."""
-    wanted = {*_reads_in_place(loop), *_costly(loop)}
-    recorder = _Recorder(copier, {s for s in wanted if s.results[0] not in copier.logs})
+    recorder = _Recorder(copier, {*_reads_in_place(loop), *_costly(loop, keeping)})
     return recorder.loop(statement, loop, keeps_carries=True)
+
+
+def record_operator(copier: LogReader, statement: Statement, keeping: Keeping) -> dict[Var, Log]:
+    """Emit a `Par` and the logs of its inner reductions, and bind its results."""
+    return _Recorder(copier, keeping.in_operator(statement)).statement(statement)
 
 
 def loose_carries(
@@ -74,11 +86,12 @@ def _has_fixed_shape(statement: Statement, loop: Loop) -> bool:
     return all(size.depth < loop.index.depth for var in statement.results for size in var.shape)
 
 
-def _costly(loop: Loop) -> Iterator[Statement]:
+def _costly(loop: Loop, keeping: Keeping) -> Iterator[Statement]:
     """The body's reductions, and its maps of them, if they are no larger than a carry."""
     if loop.hints.checkpoint is not None:
         return
     rank = max((len(carry.shape) for carry in loop.carries), default=0)
+    yield from keeping.in_loop(loop, rank)
     for statement in loop.body.statements:
         if isinstance(statement.op, Par) and _has_fixed_shape(statement, loop):
             ops = [statement.op, *(inner.op for inner in statement.op.body.walk())]
@@ -98,7 +111,6 @@ def _reads_in_place(loop: Loop) -> Iterator[Statement]:
                 yield from (statement for statement, _ in reads)
 
 
-_SHORT = 8  # an iteration of at most this constant length counts as straight-line code
 _UNLOGGABLE = 1 << 16
 
 
@@ -112,7 +124,7 @@ def _reads(block: Block, arrays: set[Atom], rank: int) -> Iterator[tuple[Stateme
             if isinstance(op, If):
                 added = 0
             elif isinstance(op, Par | Loop) and inner is op.body and (n := trips(op)) is not None:
-                added = 0 if isinstance(n, Const) and n.value <= _SHORT else 1
+                added = 0 if isinstance(n, Const) and n.value <= SHORT else 1
             else:
                 added = _UNLOGGABLE
             yield from _reads(inner, arrays, rank + added)
@@ -122,11 +134,12 @@ class _Recorder:
     """Copies code, and passes the results of the `wanted` statements out through every level."""
 
     def __init__(self, copier: LogReader, wanted: set[Statement]) -> None:
-        self._copier, self._wanted = copier, wanted
+        self._copier, self._wanted = copier, {s for s in wanted if s.results[0] not in copier.logs}
 
     def _holds_wanted(self, statement: Statement) -> bool:
-        inner = (s for block in statement.op.blocks() for s in block.walk())
-        return bool(self._wanted) and not self._wanted.isdisjoint(inner)
+        if not self._wanted or not self._copier.logs.keys().isdisjoint(statement.results):
+            return False
+        return any(not self._wanted.isdisjoint(block.walk()) for block in statement.op.blocks())
 
     def _block(
         self, old: Block, params: Sequence[Var], sizes: Sequence[Var] = ()
@@ -137,28 +150,30 @@ class _Recorder:
         def build() -> Sequence[Atom]:
             copier.bind(old.params, params, old.sizes)
             for statement in old.statements:
+                logs.update(self.statement(statement))
                 if statement in self._wanted:
-                    copier.statement(statement)
                     logs.update((var, Log(copier.atom(var))) for var in statement.results)
-                if self._holds_wanted(statement):
-                    b.site = statement.site
-                    logs.update(self._nested(statement))
-                elif statement not in self._wanted:
-                    copier.statement(statement)
             return copier.atoms(old.results)
 
         return b.block(params, build, sizes), logs
 
-    def _nested(self, statement: Statement) -> dict[Var, Log]:
-        match statement.op:
-            case Loop() as loop:
-                return self.loop(statement, loop, keeps_carries=False).logs
-            case If() as branch:
-                return self._if(statement, branch)
-        assert isinstance(statement.op, Par)
-        if statement not in self._wanted:
-            self._copier.statement(statement)
-        return self._par(statement.op)
+    def statement(self, statement: Statement) -> dict[Var, Log]:
+        """Copy a statement, and return the logs from inside it."""
+        copier, op = self._copier, statement.op
+        if not self._holds_wanted(statement):
+            copier.statement(statement)
+            return {}
+        copier.b.site = statement.site
+        if isinstance(op, Loop):
+            return self.loop(statement, op, keeps_carries=False).logs
+        if isinstance(op, If):
+            return self._if(statement, op)
+        assert isinstance(op, Par)
+        logs = self._par(op)
+        costly = {var: log for var, log in logs.items() if isinstance(defining_op(var), Par)}
+        with copier.reading(costly):
+            copier.statement(statement)
+        return logs
 
     def _par(self, par: Par) -> dict[Var, Log]:
         size = self._copier.atom(par.size)
