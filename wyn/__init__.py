@@ -11,7 +11,10 @@ from wyn.errors import ArgumentError, CompileError, DeviceError, Error, Internal
 
 if TYPE_CHECKING:
     from wyn.api.gradients import GradientError, check_grad
-    from wyn.api.program import Entry, Program, compile, load, load_compiled
+    from wyn.api.program import Definition, Entry, Program, compile, load, load_compiled
+    from wyn.api.transformations import grad, jacobian, jvp, value_and_grad, vjp, vmap
+    from wyn.api.trees import ravel
+    from wyn.data.python_values import load_data, save_data
     from wyn.runtime import synchronize
     from wyn.runtime.arrays import DeviceArray, to_device
     from wyn.runtime.variant import Variant
@@ -23,6 +26,7 @@ released.install()
 __all__ = [
     "ArgumentError",
     "CompileError",
+    "Definition",
     "DeviceArray",
     "DeviceError",
     "Entry",
@@ -34,19 +38,38 @@ __all__ = [
     "Variant",
     "check_grad",
     "compile",
+    "grad",
+    "jacobian",
+    "jvp",
     "load",
     "load_compiled",
+    "load_data",
+    "ravel",
+    "save_data",
     "synchronize",
     "to_device",
+    "value_and_grad",
+    "vjp",
+    "vmap",
 ]
 
 _HOMES = {
-    "wyn.api.program": ("Entry", "Program", "compile", "load", "load_compiled"),
+    "wyn.api.program": ("Definition", "Entry", "Program", "compile", "load", "load_compiled"),
+    "wyn.api.transformations": ("grad", "jacobian", "jvp", "value_and_grad", "vjp", "vmap"),
+    "wyn.api.trees": ("ravel",),
+    "wyn.data.python_values": ("load_data", "save_data"),
     "wyn.runtime": ("runtime", "synchronize"),
     "wyn.runtime.arrays": ("DeviceArray", "to_device"),
     "wyn.api.gradients": ("GradientError", "check_grad"),
     "wyn.runtime.variant": ("Variant",),
 }
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext wyn` calls."""
+    from wyn.editor.notebook import install
+
+    install(shell)
 
 
 def __dir__() -> list[str]:

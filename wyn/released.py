@@ -82,7 +82,11 @@ def entry_state(state: dict[str, Any]) -> dict[str, Any]:
 
 def program_state(state: dict[str, Any]) -> dict[str, Any]:
     """What a program pickles now, from what any release pickled."""
-    if "_Program__name" not in state:
+    if "json" in state:
         return state
-    entry = next(iter(state["_Program__entries"].values()), None)
-    return {"name": state["_Program__name"], "entry": entry}
+    entries = state.get("_Program__entries") or {"": state.get("entry")}
+    if (entry := next(iter(entries.values()))) is not None:
+        return dict(entry.__getstate__())  # Any one entry holds the whole program.
+    files = [(state.get("name") or state["_Program__name"], "")]
+    unit = {"files": files, "directory": "", "imports": {}, "signatures": {}}
+    return {"unit": unit, "backend": None, "target": None}

@@ -2,33 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from wyn.base.signature import (
-    Array,
-    Record,
-    Signature,
-    Tuple,
-    Type,
-    format_signature,
-    format_type,
-    leaves,
-)
-from wyn.base.source import Source
-from wyn.driver.units import SourceUnit
+from wyn.api.leaves import LeafFunction
+from wyn.api.program import Definition, Entry
+from wyn.base.signature import leaves, places
+from wyn.driver.transformations import check_chosen, listed
 from wyn.errors import ArgumentError, Error, Note
 from wyn.runtime.conversion import HostArray
-from wyn.runtime.values import bind, from_leaves, hint
+from wyn.runtime.values import bind
 
-if TYPE_CHECKING:
-    from wyn.api.program import Entry
-
-_VALUE, _FORWARD, _REVERSE = "checked'value", "checked'forward", "checked'reverse"
 # A long step suffers from curvature and kinks, and a short one from rounding, so several are tried.
 _STEP_FACTORS = (1.0, 1 / 4, 4.0, 1 / 16, 1 / 64)
 
@@ -55,7 +42,7 @@ class GradientError(Error, AssertionError):
 
 
 def check_grad(
-    entry: Entry,
+    entry: Entry | Definition,
     /,
     *args: Any,
     wrt: str | Sequence[str] | None = None,
@@ -68,15 +55,12 @@ def check_grad(
     The result's floats are summed with random weights. That sum is differentiated along random
     `directions` in each float leaf of the parameters named by `wrt`, which defaults to all.
     """
+    entry = entry.entry(*args) if isinstance(entry, Definition) else entry
     names = [name for name, _ in entry.signature.parameters]
-    chosen = names if wrt is None else [wrt] if isinstance(wrt, str) else list(wrt)
-    for name in chosen:
-        if name not in names:
-            raise ArgumentError(f"no parameter is named `{name}`", notes=hint(name, names))
+    chosen = tuple(names) if wrt is None else listed(wrt)
+    check_chosen(chosen, names)
     checker = _Checker(entry, args, chosen, np.random.default_rng(seed))
     slopes = [slope for _ in range(directions) for slope in checker.slopes(tolerance)]
-    if not slopes:
-        raise ArgumentError(f"`{entry.name}` has no float result, or no float argument to vary")
     if wrong := {slope.place: Note(str(slope)) for slope in slopes if not slope.agrees}:
         advice = Note(
             "finite differences see through stop_gradient and custom_vjp, and fail at a kink",
@@ -88,38 +72,55 @@ def check_grad(
 
 
 class _Checker:
+    """`x` has every leaf of the arguments, and `y` the result's floats."""
+
     def __init__(
         self, entry: Entry, args: Sequence[Any], chosen: Sequence[str], rng: np.random.Generator
     ) -> None:
-        self.entry, self.rng = entry, rng
-        signature = entry.signature
-        varied = tuple((name, type_) for name, type_ in signature.parameters if name in chosen)
-        self.x_type = Record(varied)
-        self.places = [place for name, type_ in varied for place in _places(type_, name)]
-        self.y = _flatten(signature.result, entry(*args))
-        self.args = {name: arg for (name, _), arg in zip(signature.parameters, args, strict=True)}
-        self.x = _flatten(self.x_type, {name: self.args[name] for name, _ in varied})
-        self.unit = _with_derivatives(entry, self.x_type)
+        self.rng, signature = rng, entry.signature
+        self.name, self.function = entry.name, LeafFunction.of(entry)
+        self.x = [np.asarray(leaf) for leaf in bind(signature, args, {}).leaves]
+        self.places = signature.parameter_places()
+        owners = [name for name, type_ in signature.parameters for _ in leaves(type_)]
+        self.varied = [k for k, x in enumerate(self.x) if _is_float(x) and owners[k] in chosen]
+        results = self.function(*self.x)
+        self.outputs = [k for k, leaf in enumerate(results) if _is_float(leaf)]
+        if not (self.varied and self.outputs):
+            raise ArgumentError(f"`{entry.name}` has no float result, or no float argument to vary")
+        self.y = [results[k] for k in self.outputs]
+        self.y_places = [places(signature.result, "result")[k] for k in self.outputs]
 
     def slopes(self, tolerance: float) -> Iterator[Slope]:
-        if not any(_is_float(leaf) for leaf in self.y):
-            return
-        result = self.entry.signature.result
-        weights = [self._random(leaf) if _is_float(leaf) else leaf for leaf in self.y]
-        reverse, forward = (self.entry.like(self.unit, name) for name in (_REVERSE, _FORWARD))
-        gradient = reverse(*self.args.values(), from_leaves(result, weights))
-        for position, part in enumerate(_flatten(self.x_type, gradient)):
-            if not _is_float(part):
-                continue
+        weights = list(map(self._random, self.y))
+        gradient = self.function.backward(self.varied, self.outputs)(*self.x, *weights)
+        self._require_finite_result(gradient)
+        for position, part in zip(self.varied, gradient, strict=True):
             leaf = self.x[position]
             size = np.sqrt(np.mean(np.square(leaf, dtype=float))) or 1.0
             direction = (self._random(leaf) * size).astype(leaf.dtype)
-            tangent = [np.zeros_like(x) if x.dtype.kind == "f" else x for x in self.x]
-            tangent[position] = direction
-            pushed = forward(*self.args.values(), from_leaves(self.x_type, tangent))
             pulled = np.multiply(part, direction, dtype=float)
-            terms = _weighted(weights, _flatten(result, pushed))
+            terms = _weighted(weights, self._pushed(position, direction))
             yield self._compare(position, direction, weights, pulled, terms, tolerance)
+
+    def _require_finite_result(self, gradient: list[HostArray]) -> None:
+        """If it is not, differences say nothing of any parameter, and would blame them all."""
+        for place, leaf in zip(self.y_places, self.y, strict=True):
+            if not np.isfinite(leaf).all():
+                notes = [
+                    Note(f"nor is the derivative with respect to `{self.places[position]}`")
+                    for position, part in zip(self.varied, gradient, strict=True)
+                    if not np.isfinite(part).all()
+                ]
+                message = f"the {place} of `{self.name}` is not finite at these arguments"
+                raise GradientError(message, notes=notes)
+
+    def _pushed(self, position: int, direction: HostArray) -> list[HostArray]:
+        """One entry serves every leaf, unless another's infinite slope times zero spoils it."""
+        tangents = [direction if k == position else np.zeros_like(self.x[k]) for k in self.varied]
+        pushed = self.function.forward(self.varied, self.outputs)(*self.x, *tangents)
+        if all(np.isfinite(leaf).all() for leaf in pushed):
+            return pushed
+        return self.function.forward([position], self.outputs)(*self.x, direction)
 
     def _compare(
         self,
@@ -158,8 +159,8 @@ class _Checker:
         for signed in (step, -step):
             moved = list(self.x)
             moved[position] = self.x[position] + signed * direction
-            y = self.entry(**self.args | from_leaves(self.x_type, moved))
-            values = _flatten(self.entry.signature.result, y)
+            results = self.function(*moved)
+            values = [results[k] for k in self.outputs]
             if [leaf.shape for leaf in values] != [leaf.shape for leaf in self.y]:
                 return np.nan
             totals.append(float(_weighted(weights, values).sum()))
@@ -177,54 +178,4 @@ def _is_float(leaf: HostArray) -> bool:
 
 def _weighted(weights: Sequence[HostArray], values: Sequence[HostArray]) -> HostArray:
     pairs = zip(weights, values, strict=True)
-    return np.concatenate(
-        [np.multiply(w, v, dtype=float).ravel() for w, v in pairs if _is_float(w)]
-    )
-
-
-def _flatten(type_: Type, value: Any) -> list[HostArray]:
-    return [
-        np.asarray(leaf) for leaf in bind(Signature((("x", type_),), type_), [value], {}).leaves
-    ]
-
-
-def _places(type_: Type, place: str) -> list[str]:
-    """A name for each leaf."""
-    match type_:
-        case Array(_, element):
-            return _places(element, place)
-        case Tuple(items) if items:
-            return [one for i, item in enumerate(items) for one in _places(item, f"{place}.{i}")]
-        case Record(fields) if fields:
-            return [one for name, part in fields for one in _places(part, f"{place}.{name}")]
-    return [place] * len(leaves(type_))
-
-
-def _with_derivatives(entry: Entry, x_type: Record) -> SourceUnit:
-    """The entry's program, with the entry made a function and its derivatives added as entries."""
-    unit, signature = entry.unit, entry.signature
-    if not isinstance(unit, SourceUnit):
-        raise ArgumentError(f"check_grad needs the source of {unit.name}")
-    declaration = rf"(?<![\w'])entry(?P<gap>(?:\s|--.*\n)+){re.escape(entry.name)}(?![\w'])"
-    hints = r"#\[\s*(?:compute|size_hint\s*\([^)]*\))\s*\]"
-
-    def rewrite(match: re.Match[str]) -> str:
-        if match["gap"]:
-            return f"def{match['gap']}{_VALUE}"
-        return match[0] if match[0].startswith("--") else re.sub(r"\S", " ", match[0])
-
-    text = re.sub(f"--.*|{hints}|{declaration}", rewrite, unit.source.text)
-    # Parameters are renamed so that none can hide `jvp` or `vjp`.
-    renamed = tuple((f"{name}'", type_) for name, type_ in signature.parameters)
-    names = [name for name, _ in signature.parameters]
-    varied = [name for name, _ in x_type.fields]
-    call = ", ".join(f"x.{name}" if name in varied else f"{name}'" for name in names)
-    point = ", ".join(f"{name} = {name}'" for name in varied)
-    function = f"|x: {format_type(x_type)}| {_VALUE}({call})"
-    for name, mode, seed, result in (
-        (_FORWARD, "jvp", x_type, signature.result),
-        (_REVERSE, "vjp", signature.result, x_type),
-    ):
-        head = format_signature(Signature((*renamed, ("seed", seed)), result))
-        text += f"\nentry {name}{head} = {mode}({function}, {{{point}}}, seed)"
-    return SourceUnit(Source(unit.source.name, text), unit.directory, unit.links)
+    return np.concatenate([np.multiply(w, v, dtype=float).ravel() for w, v in pairs])

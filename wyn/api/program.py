@@ -2,20 +2,38 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
 from wyn import released
-from wyn.base.signature import format_signature
+from wyn.base.signature import Signature, format_signature
+from wyn.base.sketch import Sketch
 from wyn.base.source import Source
+from wyn.base.stack import deep_if_needed
 from wyn.driver.runner import Backend, Runner
-from wyn.driver.units import CompiledUnit, SourceUnit, Unit
+from wyn.driver.transformations import Transformation, parameters_after, sketches_before
+from wyn.driver.units import (
+    CompiledUnit,
+    DerivedUnit,
+    SourceUnit,
+    Unit,
+    step_from_data,
+    step_to_data,
+    target_from_data,
+    target_to_data,
+    unit_from_data,
+)
 from wyn.errors import ArgumentError, Note, TooLargeError, UnknownEntryError
 from wyn.plan.encoding import plan_to_json
 from wyn.plan.files import read_compiled, read_text
-from wyn.runtime.values import Arguments, bind, from_leaves, hint
+from wyn.runtime.binding import Binder
+from wyn.runtime.sketching import sketch
+from wyn.runtime.values import Arguments, bind, hint, in_order, shape_only
 from wyn.target import Target
 
 if TYPE_CHECKING:
@@ -38,24 +56,34 @@ class Entry:
         self._start(Runner(unit, name, backend, target))
 
     def _start(self, runner: Runner) -> None:
-        self.name, self.signature, self.unit = runner.name, runner.signature, runner.unit
+        self.name, self.unit = runner.name, runner.unit
         self._runner = runner
-        self._limit = (runner.chosen_target or _PORTABLE).binding_bytes
+        self.signature = runner.signature
         self._streamer: Streamer | None = None
+        self._transformed: dict[Transformation, Entry] = {}
 
     def __repr__(self) -> str:
         return f"<entry {self.name}{format_signature(self.signature)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._runner.to_data()
+        return _packed(self._runner.to_data())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._start(Runner.from_data(released.entry_state(state)))
+        self._start(Runner.from_data(released.entry_state(_unpacked(state))))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = bind(self.signature, args, kwargs, self._limit)
+        binder = self._binder
+        arguments = binder.bind(args, kwargs)
         results = self._run_bulky(arguments) if arguments.is_bulky else self._run(arguments)
-        return from_leaves(self.signature.result, results)
+        return binder.result(results)
+
+    @property
+    def signature(self) -> Signature:
+        return self._binder.signature
+
+    @signature.setter
+    def signature(self, signature: Signature) -> None:
+        self._binder = Binder(signature, (self._runner.chosen_target or _PORTABLE).binding_bytes)
 
     @property
     def backend(self) -> Backend:
@@ -86,9 +114,29 @@ class Entry:
         arguments = bind(self.signature, args, kwargs)
         return profile(self._runner.executable(arguments), arguments)
 
+    def stablehlo(self, /, *args: Any, **kwargs: Any) -> str:
+        """A StableHLO module for arguments of these shapes. `main` takes and gives the leaves."""
+        from wyn.driver import pipeline
+
+        program = self.source_unit("StableHLO").program()
+        sizes = bind(self.signature, args, kwargs, adopt=shape_only).sizes
+        return pipeline.export_stablehlo(program, self.name, sizes)
+
     def like(self, unit: Unit, name: str) -> Entry:
         """An entry of another unit that runs where this one does."""
         return Entry(unit, name, self._runner.chosen_backend, self._runner.chosen_target)
+
+    def transformed(self, transformation: Transformation) -> Entry:
+        """The same transformation always gives the same entry, which keeps its code."""
+        if transformation not in self._transformed:
+            unit = DerivedUnit(self.source_unit("a transformation"), self.name, transformation)
+            self._transformed[transformation] = self.like(unit, unit.entry)
+        return self._transformed[transformation]
+
+    def source_unit(self, purpose: str) -> SourceUnit:
+        if isinstance(self.unit, CompiledUnit):
+            raise ArgumentError(f"{self.unit.name} is compiled, and {purpose} needs the source")
+        return self.unit
 
     def _run(self, arguments: Arguments) -> list[Any]:
         try:
@@ -108,16 +156,90 @@ class Entry:
         from wyn.streaming.calls import stream
         from wyn.streaming.streamer import Streamer
 
-        if isinstance(self.unit, CompiledUnit):
-            raise ArgumentError(f"{self.unit.name} is compiled, and Dask arrays need the source")
+        self.source_unit("a Dask array")
         self._streamer = self._streamer or Streamer(self._runner)
         return stream(self._streamer, arguments)
 
 
-class Program:
-    """A program's entries, as `program.name` and `program["name"]`. Iterating gives the names.
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    """A unit, and where the user asked for it to run."""
 
-    It has no public attributes of its own, which would hide entries.
+    unit: Unit
+    backend: Backend | None
+    target: Target | None
+
+    def to_state(self) -> dict[str, Any]:
+        target = self.target and target_to_data(self.target)
+        return _packed({"unit": self.unit.to_data(), "backend": self.backend, "target": target})
+
+    @staticmethod
+    def from_state(state: dict[str, Any]) -> _Placed:
+        data = _unpacked(state)
+        target = data["target"] and target_from_data(data["target"])
+        return _Placed(unit_from_data(data["unit"]), data["backend"], target)
+
+
+class Definition:
+    """A `def` of a program. Each call runs it as an entry, at the types of the arguments."""
+
+    __module__ = "wyn"
+
+    def __init__(
+        self, placed: _Placed, name: str, transformations: tuple[Transformation, ...] = ()
+    ) -> None:
+        assert isinstance(placed.unit, SourceUnit)
+        self.name, self._placed, self._unit = name, placed, placed.unit
+        self._transformations = transformations
+        self._entries: dict[tuple[Sketch, ...], Entry] = {}
+        self._transformed: dict[Transformation, Definition] = {}
+        self.parameters = placed.unit.definitions()[name]
+        for each in transformations:
+            self.parameters = parameters_after(each, self.parameters)
+
+    def __repr__(self) -> str:
+        return f"<def {self.name}({', '.join(self.parameters)})>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        steps = list(map(step_to_data, self._transformations))
+        return self._placed.to_state() | {"name": self.name, "steps": steps}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        steps: Any = tuple(map(step_from_data, state["steps"]))
+        Definition.__init__(self, _Placed.from_state(state), state["name"], steps)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.entry(*args, **kwargs)(*args, **kwargs)
+
+    def entry(self, /, *args: Any, **kwargs: Any) -> Entry:
+        """The entry that a call with these arguments runs."""
+        usage = f"`{self.name}` takes ({', '.join(self.parameters)})"
+        return self.sketched(tuple(map(sketch, in_order(self.parameters, args, kwargs, usage))))
+
+    def sketched(self, sketches: tuple[Sketch, ...]) -> Entry:
+        if sketches not in self._entries:
+            inner = dict(zip(self.parameters, sketches, strict=True))
+            for each in reversed(self._transformations):
+                inner = sketches_before(each, inner)
+            unit = DerivedUnit(self._unit, self.name, tuple(inner.values()))
+            entry = Entry(unit, self.name, self._placed.backend, self._placed.target)
+            self._entries[sketches] = reduce(Entry.transformed, self._transformations, entry)
+        return self._entries[sketches]
+
+    def transformed(self, transformation: Transformation) -> Definition:
+        if transformation not in self._transformed:
+            steps = (*self._transformations, transformation)
+            self._transformed[transformation] = Definition(self._placed, self.name, steps)
+        return self._transformed[transformation]
+
+    def stablehlo(self, /, *args: Any, **kwargs: Any) -> str:
+        return self.entry(*args, **kwargs).stablehlo(*args, **kwargs)
+
+
+class Program:
+    """A program's entries and `def`s, as `program.name` and `program["name"]`.
+
+    Iterating gives the entries' names. It has no public attributes, which would hide entries.
     """
 
     __module__ = "wyn"
@@ -125,22 +247,23 @@ class Program:
     def __init__(
         self, unit: Unit, backend: Backend | None = None, target: Target | None = None
     ) -> None:
-        if backend not in (None, "gpu", "interp"):
-            raise ArgumentError(f'the back end must be "gpu" or "interp", not {backend!r}')
-        self.__name = unit.name
+        if backend is not None and backend not in get_args(Backend):
+            *others, last = (f'"{name}"' for name in get_args(Backend))
+            known = f"{', '.join(others)} or {last}"
+            raise ArgumentError(f"the back end must be {known}, not {backend!r}")
+        self.__placed = _Placed(unit, backend, target)
         self.__entries = {name: Entry(unit, name, backend, target) for name in unit.signatures}
+        self.__definitions: dict[str, Definition] = {}
 
     def __repr__(self) -> str:
-        return f"<program {self.__name}: {', '.join(self)}>"
+        return f"<program {self.__placed.unit.name}: {', '.join(self)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Any one entry holds the whole program."""
-        return {"name": self.__name, "entry": next(iter(self.__entries.values()), None)}
+        return self.__placed.to_state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = released.program_state(state)
-        self.__name, one = state["name"], state["entry"]
-        self.__entries = {n: one.like(one.unit, n) for n in one.unit.signatures} if one else {}
+        placed = _Placed.from_state(released.program_state(state))
+        Program.__init__(self, placed.unit, placed.backend, placed.target)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.__entries)
@@ -148,16 +271,33 @@ class Program:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self]
 
-    def __getitem__(self, name: str) -> Entry:
-        if name in self.__entries:
-            return self.__entries[name]
-        notes = [Note(f"its entries are: {', '.join(self) or 'none'}"), *hint(name, list(self))]
-        raise UnknownEntryError(f"{self.__name} has no entry `{name}`", notes=notes)
+    def __getitem__(self, name: str) -> Any:
+        """An `Entry`, or else a `Definition`."""
+        if found := self.__entries.get(name) or self.__definitions.get(name):
+            return found
+        unit = self.__placed.unit
+        defined = unit.definitions() if isinstance(unit, SourceUnit) else {}
+        if name in defined:
+            return self.__definitions.setdefault(name, Definition(self.__placed, name))
+        notes = [Note(f"its entries are: {', '.join(self) or 'none'}")]
+        notes += hint(name, [*self, *defined])
+        raise UnknownEntryError(f"{unit.name} has no entry `{name}`", notes=notes)
 
-    def __getattr__(self, name: str) -> Entry:
-        if not self.__dict__:  # Unpickling looks for hooks before there is any state.
+    def __getattr__(self, name: str) -> Any:
+        # Unpickling looks for hooks before there is any state, and others look for theirs.
+        if not self.__dict__ or (name.startswith("__") and name not in self.__entries):
             raise AttributeError(name)
         return self[name]
+
+
+def _packed(data: dict[str, Any]) -> dict[str, Any]:
+    """As text, because pickle cannot go as deep as a plan may."""
+    return {"json": deep_if_needed(json.dumps)(data)}
+
+
+def _unpacked(state: dict[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = deep_if_needed(json.loads)(state["json"]) if "json" in state else state
+    return data
 
 
 def load(
@@ -165,13 +305,15 @@ def load(
     backend: Backend | None = None,
     link: Iterable[PathLike] = (),
     target: Target | None = None,
+    debug: bool = False,
 ) -> Program:
     """Check the program in a file. `link` names WGSL files that hold the bodies of `extern`s."""
     from wyn.front.syntax.files import (
         read_source,  # A cached program needs no more of the compiler.
     )
 
-    unit = SourceUnit(read_source(Path(path)), Path(path).parent.absolute(), _read_links(link))
+    source, directory = read_source(Path(path)), Path(path).parent.absolute()
+    unit = SourceUnit(source, directory, _read_links(link), debug=debug)
     return Program(unit, backend, target)
 
 
@@ -180,6 +322,7 @@ def compile(
     backend: Backend | None = None,
     link: Iterable[PathLike] = (),
     target: Target | None = None,
+    debug: bool = False,
 ) -> Program:
     """Check a program given as text. Its imports are found from the working directory."""
     if not isinstance(source, str):
@@ -188,7 +331,7 @@ def compile(
             notes=[Note("wyn.load takes a path", kind="help")],
         )
     text = source.removeprefix("\N{BYTE ORDER MARK}")
-    unit = SourceUnit(Source("<source>", text), Path.cwd(), _read_links(link))
+    unit = SourceUnit(Source("<source>", text), Path.cwd(), _read_links(link), debug=debug)
     return Program(unit, backend, target)
 
 

@@ -82,6 +82,21 @@ def leaves(type_: Type, outer: tuple[Size, ...] = ()) -> list[Leaf]:
     return [leaf for part in parts or [BOOL] for leaf in leaves(part, outer)]
 
 
+def places(type_: Type, place: str) -> list[str]:
+    """A name for each leaf of the value at `place`. No two are the same."""
+    match type_:
+        case Array(_, element):
+            return places(element, place)
+        case Tuple(items) if items:
+            return [one for k, item in enumerate(items) for one in places(item, f"{place}.{k}")]
+        case Record(fields) if fields:
+            return [one for name, part in fields for one in places(part, f"{place}.{name}")]
+        case Sum(cases):
+            payloads = (places(Tuple(parts), f"{place}#{tag}") for tag, parts in cases if parts)
+            return [place, *(one for payload in payloads for one in payload)]
+    return [place]
+
+
 @dataclass(frozen=True, slots=True)
 class Signature:
     """An entry's compiled form takes `size_names()` as `i32`s and then `parameter_leaves()`."""
@@ -91,6 +106,9 @@ class Signature:
 
     def parameter_leaves(self) -> list[Leaf]:
         return [leaf for _, type_ in self.parameters for leaf in leaves(type_)]
+
+    def parameter_places(self) -> list[str]:
+        return [place for name, type_ in self.parameters for place in places(type_, name)]
 
     def size_names(self) -> list[str]:
         """The sizes that the arguments' shapes fix, in order of first appearance."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,18 +22,69 @@ from wyn.target import Target
 
 if TYPE_CHECKING:
     from wyn.base.signature import Signature
+    from wyn.base.sketch import Sketch
     from wyn.driver.back_end import BackEnd, Scheduled
     from wyn.driver.size_classes import SizeClass
+    from wyn.driver.transformations import Transformation
     from wyn.plan.nodes import Compiled
 
 MIR_STAGES = ("mir", "inlined", "differentiated", "fused")
 STAGES = (*MIR_STAGES, "scheduled", "kernels")
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Transformed(CheckedProgram):
+    """Its one entry is a transformation of the entry `inner` of another program."""
+
+    original: CheckedProgram
+    inner: str
+    transformation: Transformation
+
+
 @on_deep_stack
-def load(source: Source, directory: Path) -> CheckedProgram:
+def load(
+    source: Source, directory: Path, texts: Mapping[str, str] | None = None, *, debug: bool = False
+) -> CheckedProgram:
     with blaming("check"):
-        return front.check(source, directory)
+        return replace(front.check(source, directory, texts), debug=debug)
+
+
+@on_deep_stack
+def instantiated(
+    program: CheckedProgram, name: str, sketches: tuple[Sketch, ...]
+) -> CheckedProgram:
+    with blaming("check"):
+        return front.with_instance(program, name, sketches)
+
+
+def transformed(
+    program: CheckedProgram, entry: str, transformation: Transformation, name: str
+) -> CheckedProgram:
+    """The program whose one entry, `name`, is a transformation of `entry`."""
+    signature = transformation.signature(program.entries[entry])
+    hints = (None,) * (len(signature.size_names()) + len(signature.parameter_leaves()))
+    bodies = {name: replace(program.bodies[entry], signature=signature, hints=hints)}
+    shared = program.texts, program.scope, program.debug
+    return _Transformed(
+        {name: signature},
+        program.imported,
+        bodies,
+        *shared,
+        original=program,
+        inner=entry,
+        transformation=transformation,
+    )
+
+
+def _lowered(program: CheckedProgram, entry: str, constants: Mapping[str, int]) -> Function:
+    if not isinstance(program, _Transformed):
+        return front.lower(program, entry, constants)
+    from wyn.driver.transforming import transform
+
+    function = _lowered(program.original, program.inner, constants)
+    signature = program.original.entries[program.inner]
+    b = front.builder(program, entry)
+    return transform(b, function, signature, program.transformation, constants)
 
 
 def run_passes(
@@ -56,7 +108,7 @@ def run_passes(
         return function if (done := differentiate(function)) is function else inlined(done)
 
     with blaming("specialize"):
-        function = _verified(front.lower(program, entry, constants or {}))
+        function = _verified(_lowered(program, entry, constants or {}))
     passes: dict[str, Callable[[Function], Function]] = {
         "inlined": inlined,
         "differentiated": differentiated,
@@ -163,6 +215,23 @@ def compile_function(
     collected = back_end.BackEnd(target, links)
     collected.add(function.name, scheduled, signature)
     return collected.finish()
+
+
+@on_deep_stack
+def with_fixed_sizes(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> Function:
+    """The fused MIR of an entry whose signature's sizes are these, with no procedures."""
+    constants = dict(zip(program.entries[entry].size_names(), sizes, strict=True))
+    plain = replace(program, debug=False)
+    return run_passes(plain, entry, constants=constants, keeps_procedures=False)
+
+
+@on_deep_stack
+def export_stablehlo(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> str:
+    from wyn.targets.stablehlo import print_module
+
+    function = with_fixed_sizes(program, entry, sizes)
+    with blaming("stablehlo"):
+        return print_module(entry, function, sizes)
 
 
 @on_deep_stack

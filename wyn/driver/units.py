@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from wyn.base.locks import ForkSafeLock
 from wyn.base.signature import Signature, signature_from_json
+from wyn.base.sketch import Sketch
 from wyn.base.source import Source
 from wyn.driver import cache
 from wyn.driver.size_classes import SizeClass
+from wyn.driver.transformations import TRANSFORMATIONS, Transformation
 from wyn.errors import CompileError, Error
 from wyn.plan.encoding import compiled_from_json, guard_from_json, to_json
 from wyn.plan.nodes import Compiled
@@ -23,7 +25,16 @@ if TYPE_CHECKING:
     from wyn.mir.nodes import Function
 
 _MOST_CACHED_GUARDS = 32  # for one entry
-_compiling = threading.RLock()  # The compiler makes no promise about threads.
+_compiling = ForkSafeLock()  # The compiler makes no promise about threads.
+
+
+@dataclass(frozen=True, slots=True)
+class _Known:
+    """What checking finds. Pickles of the first release have `digests` of files, and no `texts`."""
+
+    signatures: dict[str, Signature]
+    texts: dict[str, str] = field(default_factory=dict)  # of the imported files
+    digests: dict[str, str] = field(default_factory=dict)
 
 
 class SourceUnit:
@@ -34,18 +45,22 @@ class SourceUnit:
         source: Source,
         directory: Path,
         links: Sequence[Source],
-        known: tuple[dict[str, Signature], dict[str, str]] | None = None,
+        known: _Known | None = None,
+        *,
+        debug: bool = False,
     ) -> None:
-        """The program is checked now, unless its signatures and imports are `known`."""
+        """The program is checked now, unless what that would find is `known`."""
         self.name = source.name
         self.source = source
         self.directory = directory
         self.links = tuple(links)
+        self.debug = debug
         self._checked: CheckedProgram | None = None
         self._functions: dict[str, Function] = {}
         self._ahead: dict[tuple[str, Target], Compiled] = {}
         self._classes: dict[tuple[str, Target], list[Compiled]] = {}
-        self.signatures, self._imports = known or self._find_signatures()
+        self._known = known or self._find_signatures()
+        self.signatures = self._known.signatures
 
     def ahead_of_time(self, entry: str, target: Target) -> Compiled:
         def compile_it() -> Compiled:
@@ -88,8 +103,16 @@ class SourceUnit:
         return _stored(cache.digest(key, guard), compiled)
 
     def _key(self, entry: str, target: Target, kind: object) -> str:
-        files = [(source.name, source.text) for source in (self.source, *self.links)]
-        return cache.digest(kind, files, self._imports, entry, astuple(target))
+        return cache.digest(kind, self._recipe(), entry, astuple(target))
+
+    def _recipe(self) -> dict[str, Any]:
+        """All that its code is made from."""
+        return {
+            "files": [(source.name, source.text) for source in (self.source, *self.links)],
+            "texts": self._known.texts,
+            "imports": self._known.digests,
+            "debug": self.debug,
+        }
 
     def function(self, entry: str) -> Function:
         """The entry as the interpreter runs it."""
@@ -100,62 +123,125 @@ class SourceUnit:
                 self._functions[entry] = pipeline.mir_for_interpreter(self.program(), entry)
             return self._functions[entry]
 
-    def _find_signatures(self) -> tuple[dict[str, Signature], dict[str, str]]:
+    def definitions(self) -> dict[str, list[str]]:
+        """The names of each `def`'s parameters."""
+        from wyn.front.program import definitions
+
+        return definitions(self.program())
+
+    def _find_signatures(self) -> _Known:
         key = cache.digest("signatures", self.source.text)
         if (found := cache.fetch(key)) is not None:
-            return _signatures_from_json(found), {}
-        with _compiling:
-            self._checked, imports = self._check()
-        signatures = dict(self._checked.entries)
-        if not imports:  # Only checking can tell which files an import means.
-            cache.store(key, to_json(signatures))
-        return signatures, imports
-
-    def _check(self) -> tuple[CheckedProgram, dict[str, str]]:
+            return _Known(_signatures_from_json(found))
         from wyn.driver import pipeline
 
-        checked = pipeline.load(self.source, self.directory)
-        return checked, {
-            str(path): cache.digest(path.read_bytes().decode("latin-1"))
-            for path in checked.imported
-        }
+        with _compiling:
+            self._checked = checked = pipeline.load(self.source, self.directory, debug=self.debug)
+        if not checked.texts:  # Only checking can tell which files an import means.
+            cache.store(key, to_json(checked.entries))
+        return _Known(dict(checked.entries), checked.texts)
 
     def program(self) -> CheckedProgram:
-        if self._checked is None:
-            checked, imports = self._check()
-            if imports != self._imports:
-                raise CompileError(f"what {self.name} imports has changed; load it again")
-            self._checked = checked
-        return self._checked
+        with _compiling:
+            self._checked = self._checked or self._check()
+            return self._checked
+
+    def _check(self) -> CheckedProgram:
+        from wyn.driver import pipeline
+
+        known = self._known
+        checked = pipeline.load(self.source, self.directory, known.texts, debug=self.debug)
+        if known.digests and known.digests != {
+            str(path): cache.digest(path.read_bytes().decode("latin-1"))
+            for path in checked.imported
+        }:
+            raise CompileError(f"what {self.name} imports has changed; load it again")
+        return checked
 
     def to_data(self) -> dict[str, Any]:
         with _compiling:
-            # The imported files may not be where the data goes, and any call must run there.
-            for (entry, target), classes in self._classes.items() if self._imports else ():
-                if classes and classes[-1].guard and classes[-1].guard.outputs:
-                    inputs = [None] * len(classes[-1].guard.inputs)
-                    classes.append(self._new_class(entry, target, SizeClass(inputs, False), inputs))
-            return {
-                "files": [(source.name, source.text) for source in (self.source, *self.links)],
-                "directory": str(self.directory),
-                "imports": self._imports,
-                "signatures": to_json(self.signatures),
+            return self._outline() | {
                 "ahead": [(e, target_to_data(t), to_json(x)) for (e, t), x in self._ahead.items()],
                 "classes": [
                     (e, target_to_data(t), to_json(x)) for (e, t), x in self._classes.items()
                 ],
             }
 
+    def _outline(self) -> dict[str, Any]:
+        """Its data, without any code."""
+        signatures = to_json(self.signatures)
+        return self._recipe() | {"directory": str(self.directory), "signatures": signatures}
+
     @staticmethod
     def from_data(data: dict[str, Any]) -> SourceUnit:
-        source, *links = (Source(*file) for file in data["files"])
-        known = _signatures_from_json(data["signatures"]), data["imports"]
-        unit = SourceUnit(source, Path(data["directory"]), links, known)
-        for entry, target, compiled in data["ahead"]:
+        signatures = _signatures_from_json(data["signatures"])
+        unit: SourceUnit
+        if "original" in data:
+            original, step = SourceUnit.from_data(data["original"]), step_from_data(data["step"])
+            unit = DerivedUnit(original, data["name"], step, *signatures.values())
+        else:
+            source, *links = (Source(*file) for file in data["files"])
+            known = _Known(signatures, data.get("texts", {}), data["imports"])
+            debug = data.get("debug", False)
+            unit = SourceUnit(source, Path(data["directory"]), links, known, debug=debug)
+        for entry, target, compiled in data.get("ahead", ()):
             unit._ahead[entry, target_from_data(target)] = compiled_from_json(compiled)
-        for entry, target, classes in data["classes"]:
+        for entry, target, classes in data.get("classes", ()):
             unit._classes[entry, target_from_data(target)] = list(map(compiled_from_json, classes))
         return unit
+
+
+Step: TypeAlias = Transformation | tuple[Sketch, ...]
+"""What makes a new entry: a transformation of an entry, or the arguments for a `def`."""
+
+
+class DerivedUnit(SourceUnit):
+    """Has one entry, `entry`, which is made from the entry or `def` `name` of another unit."""
+
+    def __init__(
+        self, original: SourceUnit, name: str, step: Step, signature: Signature | None = None
+    ) -> None:
+        self._original, self._name, self._step = original, name, step
+        checked = None
+        if isinstance(step, tuple):
+            self.entry = name
+            signature = signature or (checked := self._check()).entries[name]
+        else:
+            self.entry = f"{step.label}_{name}" if step.label else name
+            signature = step.signature(original.signatures[name])
+        known = _Known({self.entry: signature})
+        super().__init__(
+            original.source, original.directory, original.links, known, debug=original.debug
+        )
+        self._checked = checked
+
+    def _check(self) -> CheckedProgram:
+        from wyn.driver import pipeline
+
+        program = self._original.program()
+        if isinstance(self._step, tuple):
+            return pipeline.instantiated(program, self._name, self._step)
+        return pipeline.transformed(program, self._name, self._step, self.entry)
+
+    def _recipe(self) -> dict[str, Any]:
+        step = step_to_data(self._step)
+        return {"original": self._original._recipe(), "name": self._name, "step": step}
+
+    def _outline(self) -> dict[str, Any]:
+        return super()._outline() | {"original": self._original._outline()}
+
+
+def step_to_data(step: Step) -> dict[str, Any]:
+    if isinstance(step, tuple):
+        return {"sketches": [sketch.to_data() for sketch in step]}
+    return {"kind": type(step).__name__, "fields": asdict(step)}
+
+
+def step_from_data(data: dict[str, Any]) -> Step:
+    if "sketches" in data:
+        return tuple(map(Sketch.from_data, data["sketches"]))
+    fields = {name: tuple(x) if isinstance(x, list) else x for name, x in data["fields"].items()}
+    return TRANSFORMATIONS[data["kind"]](**fields)
 
 
 class CompiledUnit:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from numpy.typing import DTypeLike
 from wyn.base.scalars import Scalar
 from wyn.errors import ArgumentError
 from wyn.runtime import device
-from wyn.runtime.conversion import HostArray, convert, describe
+from wyn.runtime.conversion import ConversionError, HostArray, convert, describe
+from wyn.runtime.records import fields_of
 from wyn.runtime.variant import Variant
 
 if TYPE_CHECKING:
@@ -121,21 +121,19 @@ def to_device(value: Any) -> Any:
         case tuple():
             items = map(to_device, value)
             return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
-        case Mapping():
-            return {key: to_device(item) for key, item in value.items()}
         case Variant(tag, payload):
             return Variant(tag, *map(to_device, payload))
         case list() if _holds_trees(value):
             return [to_device(item) for item in value]
-        case np.ndarray() | np.void() if value.dtype.names:
-            return {name: to_device(value[name]) for name in value.dtype.names}
+    if (fields := fields_of(value)) is not None:
+        return {name: to_device(field) for name, field in fields.items()}
     return _array_to_device(value)
 
 
 def _holds_trees(value: Any) -> bool:
     while isinstance(value, list) and value:
         value = value[0]
-    return isinstance(value, tuple | Mapping | Variant)
+    return isinstance(value, tuple | Variant) or fields_of(value) is not None
 
 
 def _array_to_device(value: Any) -> DeviceArray:
@@ -145,7 +143,11 @@ def _array_to_device(value: Any) -> DeviceArray:
         raise ArgumentError(f"{describe(value)} cannot go to the device: {error}") from None
     if dtype not in _SCALARS or np.ma.is_masked(value):
         raise ArgumentError(f"{describe(value)} cannot go to the device: it is not all numbers")
-    array, scalar = np.asarray(value, dtype), _SCALARS[dtype]
+    scalar = _SCALARS[dtype]
+    try:
+        array = np.asarray(convert(value, scalar))
+    except ConversionError as error:
+        raise ArgumentError(f"an element of {describe(value)} {error.problem}") from None
     # NumPy's default 64-bit types are usually bound for 32-bit parameters, so they wait to see.
     if not array.ndim or scalar.bits == 64 or not device.available():
         return DeviceArray.of(array.copy())

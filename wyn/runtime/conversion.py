@@ -60,8 +60,11 @@ def convert(value: Any, scalar: Scalar) -> HostArray | np.generic:
 def _as_array(value: Any, scalar: Scalar) -> HostArray:
     if type(value).__module__.startswith("numpy.ma") and np.ma.is_masked(value):
         raise ConversionError("has masked elements; fill them first")
+    _refuse_nulls(value)
     try:
         array = np.asarray(value)
+        if array.dtype == object and array.size and isinstance(array.flat[0], list | np.ndarray):
+            array = np.asarray(array.tolist())  # a data frame's column of arrays
     except ValueError:
         raise ConversionError("has rows of unequal length") from None
     except (TypeError, RuntimeError) as error:
@@ -71,6 +74,18 @@ def _as_array(value: Any, scalar: Scalar) -> HostArray:
     if isinstance(value, list | tuple) and (rounded or array.dtype.kind in "US"):
         return np.asarray(value, dtype=object)
     return array
+
+
+def _refuse_nulls(column: Any) -> None:
+    """NumPy would read the nulls of an Arrow, Polars or nullable pandas column as NaN."""
+    if hasattr(column, "is_null"):
+        nulls = np.asarray(column.is_null())
+    elif hasattr(column, "isna") and hasattr(getattr(column, "dtype", None), "numpy_dtype"):
+        nulls = np.asarray(column.isna())
+    else:
+        return
+    if nulls.any():
+        raise ConversionError("is missing; fill or drop such rows first", (int(nulls.argmax()),))
 
 
 def _from_objects(array: HostArray, scalar: Scalar) -> HostArray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -28,13 +28,17 @@ from wyn.errors import ArgumentError, Note
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.conversion import ConversionError, convert, describe
 from wyn.runtime.limits import device_bytes
+from wyn.runtime.records import Columns, fields_of
 from wyn.runtime.unread import Unread, is_bulky, is_dask_array, unread
 from wyn.runtime.variant import Variant
 
 _MAX_SIZE = 2**31 - 1
 
+Adopter: TypeAlias = Callable[[Any, Scalar], Any]
+"""Gives another library's array as one of that library with this scalar type, and else None."""
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Arguments:
     """One call's arguments. A leaf is a NumPy scalar, an `ndarray` or a `DeviceArray`.
 
@@ -59,15 +63,21 @@ class Arguments:
 
 
 def bind(
-    signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any], limit: int | None = None
+    signature: Signature,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    limit: int | None = None,
+    adopt: Adopter | None = None,
 ) -> Arguments:
     """Check a call against its signature, and flatten its arguments.
 
     With a `limit`, Dask arrays and those that may need more bytes than that are left unread.
     """
     if kwargs or len(args) != len(signature.parameters):
-        args = _in_order(signature, args, kwargs)
-    flattener = _Flattener(limit)
+        names = [name for name, _ in signature.parameters]
+        listed = ", ".join(f"{name}: {format_type(type_)}" for name, type_ in signature.parameters)
+        args = in_order(names, args, kwargs, f"the entry takes ({listed})")
+    flattener = _Flattener(limit, adopt)
     for (name, type_), value in zip(signature.parameters, args, strict=True):
         try:
             flattener.add(type_, value, (), name)
@@ -75,6 +85,12 @@ def bind(
             error.notes.insert(0, Note(f"the parameter is `{name}: {format_type(type_)}`"))
             raise
     return flattener.finish()
+
+
+def shape_only(value: Any, scalar: Scalar) -> Any:
+    """An `Adopter` for where only shapes matter. It takes anything that has one."""
+    shape = getattr(value, "shape", None)
+    return None if shape is None else np.broadcast_to(scalar.dtype.type(0), tuple(shape))
 
 
 def to_leaves(signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
@@ -122,10 +138,11 @@ def _rows(type_: Sum, columns: Sequence[Any], depth: int) -> Any:
     return [_rows(type_, row, depth - 1) for row in zip(*columns, strict=True)]
 
 
-def _in_order(signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
-    names = [name for name, _ in signature.parameters]
-    listed = ", ".join(f"{name}: {format_type(type_)}" for name, type_ in signature.parameters)
-    notes = [Note(f"the entry takes ({listed})")]
+def in_order(
+    names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any], usage: str
+) -> list[Any]:
+    """An argument for each of the parameters `names`."""
+    notes = [Note(usage)]
     if len(args) > len(names):
         raise ArgumentError(f"too many arguments: {len(args)} for {len(names)}", notes=notes)
     given = dict(zip(names, args, strict=False))
@@ -149,8 +166,8 @@ def hint(name: object, known: Sequence[str]) -> list[Note]:
 class _Flattener:
     """Collects leaves. `outer` holds the sizes of the arrays around the value at `place`."""
 
-    def __init__(self, limit: int | None) -> None:
-        self._limit = limit
+    def __init__(self, limit: int | None, adopt: Adopter | None) -> None:
+        self._limit, self._adopt = limit, adopt
         # A leaf with no value (an unused payload, the inside of `[]`) is made once sizes are known.
         self.values: list[Any] = []
         self.names: dict[str, tuple[int, str] | None] = {}  # a size, and the place that fixed it
@@ -183,9 +200,11 @@ class _Flattener:
 
     def _add_leaf(self, scalar: Scalar, value: Any, sizes: tuple[Size, ...], place: str) -> None:
         try:
-            if isinstance(value, DeviceArray):
+            if self._adopt and (adopted := self._adopt(value, scalar)) is not None:
+                array: Any = adopted
+            elif isinstance(value, DeviceArray):
                 self.on_device = True
-                array: Any = value.converted(scalar)
+                array = value.converted(scalar)
             elif sizes and self._limit is not None and is_bulky(value, self._limit):
                 self.is_bulky, array = True, unread(value, scalar, place)
             else:
@@ -271,7 +290,7 @@ class _Flattener:
             for position, part in enumerate(payload):
                 self.add(part, _column(rows, position), outer, f"{place}#{tag}.{position}")
             for column in self.values[first:] if outer else ():
-                if isinstance(column, np.ndarray):
+                if isinstance(column, np.ndarray) and column.flags.writeable:
                     column[np.asarray(tags) != positions[tag]] = 0
 
 
@@ -300,16 +319,9 @@ def _payloads(value: Any, sample: Variant, depth: int) -> Any:
     )
 
 
-def _column_names(value: Any) -> tuple[str, ...] | None:
-    return (
-        value.dtype.names
-        if isinstance(value, np.ndarray | np.void) or is_dask_array(value)
-        else None
-    )
-
-
 def _items(value: Any, keys: list[int], place: str) -> Sequence[Any]:
-    items = [value[name] for name in names] if (names := _column_names(value)) else value
+    columns = None if isinstance(value, Mapping) else fields_of(value)
+    items = value if columns is None else list(columns.values())
     if not isinstance(items, tuple | list) or len(items) != len(keys):
         raise ArgumentError(
             f"`{place}` must be a tuple of length {len(keys)}, but is {describe(items)}",
@@ -319,17 +331,18 @@ def _items(value: Any, keys: list[int], place: str) -> Sequence[Any]:
 
 
 def _fields(value: Any, keys: list[str], place: str) -> Sequence[Any]:
-    if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        value = value._asdict()
-    given = list(value) if isinstance(value, Mapping) else _column_names(value)
+    given = fields_of(value)
     if given is None:
-        raise ArgumentError(f"`{place}` must be a dict, but is {describe(value)}")
-    for name in given:
+        note = Note("a named tuple, a dataclass or a data frame will do too")
+        raise ArgumentError(f"`{place}` must be a dict, but is {describe(value)}", notes=[note])
+    for name in () if isinstance(given, Columns) else given:
         if name not in keys:
             raise ArgumentError(f"`{place}` has an unknown field `{name}`", notes=hint(name, keys))
-    if missing := [f"`{name}`" for name in keys if name not in given]:
-        raise ArgumentError(f"`{place}` lacks the field {', '.join(missing)}")
-    return [value[name] for name in keys]
+    if missing := [name for name in keys if name not in given]:
+        listed = ", ".join(f"`{name}`" for name in missing)
+        notes = hint(missing[0], [name for name in given if name not in keys])
+        raise ArgumentError(f"`{place}` lacks the field {listed}", notes=notes)
+    return [given[name] for name in keys]
 
 
 def _check_variant(value: Any, arities: dict[str, int], place: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from wyn.base import signature as s
 from wyn.base.scalars import I32, Scalar
@@ -20,24 +21,37 @@ from wyn.mir.nodes import Function
 from wyn.mir.values import Atom, Var, i32
 
 
-def lower_entry(entry: CheckedEntry, constants: Mapping[str, int]) -> Function:
+@dataclass(frozen=True, slots=True)
+class Parameters:
+    """Those of an entry's MIR function."""
+
+    sizes: dict[str, Var]
+    leaves: list[Var]
+
+    @staticmethod
+    def of(signature: s.Signature, constants: Mapping[str, int]) -> Parameters:
+        sizes = {
+            name: Var(I32, name="size" if name.startswith("?") else name, is_natural=True)
+            for name in signature.size_names()
+        }
+
+        def atom_of(size: s.Size) -> Atom:
+            value = constants.get(size, size) if isinstance(size, str) else size
+            return sizes[value] if isinstance(value, str) else i32(value)
+
+        leaves = signature.parameter_leaves()
+        return Parameters(sizes, [Var(x.scalar, tuple(map(atom_of, x.shape))) for x in leaves])
+
+    @property
+    def all(self) -> list[Var]:
+        return [*self.sizes.values(), *self.leaves]
+
+
+def lower_entry(b: Builder, entry: CheckedEntry, constants: Mapping[str, int]) -> Function:
     definition, signature = entry.definition, entry.signature
     assert isinstance(definition.body, core.Lambda)
-    site = Site(definition.span, definition.name)
-    b = Builder(site)
-    sizes = {
-        name: Var(I32, name="size" if name.startswith("?") else name, is_natural=True)
-        for name in signature.size_names()
-    }
-
-    def atom_of(size: s.Size) -> Atom:
-        value = constants.get(size, size) if isinstance(size, str) else size
-        return sizes[value] if isinstance(value, str) else i32(value)
-
-    params = [
-        Var(leaf.scalar, tuple(map(atom_of, leaf.shape))) for leaf in signature.parameter_leaves()
-    ]
-    supply, arguments = iter(params), []
+    site, parameters = b.site, Parameters.of(signature, constants)
+    supply, arguments = iter(parameters.leaves), []
     for (name, type_), pattern in zip(
         signature.parameters, definition.body.parameters, strict=True
     ):
@@ -48,7 +62,7 @@ def lower_entry(entry: CheckedEntry, constants: Mapping[str, int]) -> Function:
     b.site = Site(core.tail_span(definition.body.body), definition.name)
     results = _given(b, result)
     b.site = site
-    return b.finish(definition.name, [*sizes.values(), *params], results)
+    return b.finish(definition.name, parameters.all, results)
 
 
 def _taken(b: Builder, type_: s.Type, params: Iterator[Var], name: str) -> Value:

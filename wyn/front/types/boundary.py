@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import prod
 
 from wyn.base import signature as s
-from wyn.base.limits import MAX_EXTERN_ELEMENTS
+from wyn.base.limits import MAX_ENTRY_TYPE_NESTING, MAX_EXTERN_ELEMENTS
 from wyn.base.scalars import I32, Scalar
 from wyn.base.source import Span
 from wyn.errors import CompileError, Note
@@ -43,16 +43,22 @@ def check_entry_form(node: ast.Definition) -> None:
 
 
 def entry_of(node: ast.Definition, definition: core.Definition) -> CheckedEntry:
-    function, names = definition.body, (f"?{number}" for number in count())
+    function = definition.body
     assert isinstance(function, core.Lambda) and function.result_annotation and node.result
     parameters = []
     for pattern in function.parameters:
         assert isinstance(pattern, core.Checked) and isinstance(pattern.pattern, core.Bind)
-        type_ = _external(pattern.annotation, names, pattern.span)
-        parameters.append((pattern.pattern.local.name, type_))
-    result = _external(function.result_annotation, names, node.result.span)
-    signature = s.Signature(tuple(parameters), result)
+        parameters.append((pattern.pattern.local.name, pattern.annotation, pattern.span))
+    signature = external_signature(parameters, function.result_annotation, node.result.span)
     return CheckedEntry(definition, signature, _hints(node, signature))
+
+
+def external_signature(
+    parameters: Sequence[tuple[str, t.Type, Span]], result: t.Type, result_span: Span
+) -> s.Signature:
+    names = (f"?{number}" for number in count())
+    named = tuple((name, _external(type_, names, span)) for name, type_, span in parameters)
+    return s.Signature(named, _external(result, names, result_span))
 
 
 def _hints(node: ast.Definition, signature: s.Signature) -> tuple[int | None, ...]:
@@ -67,17 +73,19 @@ def _hints(node: ast.Definition, signature: s.Signature) -> tuple[int | None, ..
     return (*map(sizes.get, signature.size_names()), *values)
 
 
-def _external(type_: t.Type, names: Iterator[str], span: Span) -> s.Type:
+def _external(type_: t.Type, names: Iterator[str], span: Span, depth: int = 0) -> s.Type:
     def all_of(parts: tuple[t.Type, ...]) -> tuple[s.Type, ...]:
-        return tuple(_external(part, names, span) for part in parts)
+        return tuple(_external(part, names, span, depth + 1) for part in parts)
 
+    if depth > MAX_ENTRY_TYPE_NESTING:
+        raise CompileError(f"an entry's type may nest at most {MAX_ENTRY_TYPE_NESTING} deep", span)
     type_ = t.exposed(type_)
     match type_:
         case Scalar():
             return type_
         case t.Array(size=t.Size() as size):
             name = size.name if size.is_parameter else next(names)
-            element = _external(type_.element, names, span)
+            element = _external(type_.element, names, span, depth + 1)
             return s.Array(name if size.value is None else size.value, element)
         case t.Vector((int(size), Scalar() as scalar)):
             return s.Vector(size, scalar)
