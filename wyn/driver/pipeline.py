@@ -92,11 +92,11 @@ def run_passes(
     entry: str,
     last: str = "fused",
     *,
-    constants: Mapping[str, int] | None = None,
+    size_class: SizeClass | None = None,
     keeps_procedures: bool = True,
     record: FusionRecord | None = None,
 ) -> Function:
-    """An entry's MIR after the stage `last`, with `constants` in place of some of its sizes."""
+    """An entry's MIR after the stage `last`, for a size class or for any sizes."""
 
     def inlined(function: Function) -> Function:
         return remove_dead_code(inline_calls(function, keeps_procedures=keeps_procedures))
@@ -107,10 +107,14 @@ def run_passes(
         # The derivatives of functions are functions too, and may be worth inlining.
         return function if (done := differentiate(function)) is function else inlined(done)
 
+    def fitted(function: Function) -> Function:
+        return size_class.equated(program.entries[entry], function) if size_class else function
+
+    constants = size_class.constants(program.entries[entry]) if size_class else {}
     with blaming("specialize"):
         function = _verified(_lowered(program, entry, constants or {}))
     passes: dict[str, Callable[[Function], Function]] = {
-        "inlined": inlined,
+        "inlined": lambda function: fitted(inlined(function)),
         "differentiated": differentiated,
         # Fusion comes last, so that derivative code is fused like any other.
         "fused": lambda function: optimize(function, record or FusionRecord()),
@@ -151,8 +155,7 @@ def schedule(
     if size_class is None:
         function = run_passes(program, entry, record=record)
         return back_end.schedule_ahead(function, target, program.bodies[entry].hints)
-    constants = size_class.constants(program.entries[entry])
-    function = run_passes(program, entry, constants=constants, record=record)
+    function = run_passes(program, entry, size_class=size_class, record=record)
     return back_end.schedule(function, target, Expectation(size_class.inputs, is_certain=True))
 
 

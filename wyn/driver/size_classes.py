@@ -7,13 +7,14 @@ for the first of them, and its guard recognizes the others.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wyn.base.signature import Signature
 from wyn.plan.nodes import is_host_type
 
 if TYPE_CHECKING:
+    from wyn.mir.nodes import Function
     from wyn.mir.values import Var
     from wyn.schedule.forecast import Forecast
 
@@ -28,6 +29,7 @@ class SizeClass:
 
     inputs: Sequence[int | None]
     has_constants: bool  # whether its small sizes are constants
+    partners: dict[int, int] = field(default_factory=dict, compare=False)  # of `equated` sizes
 
     @staticmethod
     def of(signature: Signature, inputs: Sequence[Any], earlier: int = 0) -> SizeClass:
@@ -48,12 +50,23 @@ class SizeClass:
         sizes = zip(signature.size_names() if self.has_constants else (), self.inputs, strict=False)
         return {name: size for name, size in sizes if size and size <= _LARGEST_CONSTANT}
 
+    def equated(self, signature: Signature, entry: Function) -> Function:
+        """`entry`, with one name for the sizes that it compares and that are equal here."""
+        from wyn.opt.agreement import equate_sizes
+
+        if self.has_constants:
+            entry, partners = equate_sizes(entry, self.inputs[: len(signature.size_names())])
+            self.partners.update(partners)
+        return entry
+
     def note_constants(
         self, signature: Signature, params: Sequence[Var], forecast: Forecast
     ) -> None:
-        """Have the guard ask that the small sizes be these, and that no others be small."""
+        """Have the guard ask that the small sizes be these, no others small, and partners equal."""
         from wyn.mir.values import ONE, i32
 
+        for position, partner in self.partners.items():
+            forecast.predict(forecast.prim("eq", params[position], params[partner]))
         constants, names = self.constants(signature), signature.size_names()
         for name, size in zip(names if self.has_constants else (), params, strict=False):
             if name in constants:
