@@ -7,7 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wyn import released
-from wyn.errors import ArgumentError, CompileError, DeviceError, Error, InternalError, RunError
+from wyn.errors import (
+    ArgumentError,
+    CompileError,
+    CompileWarning,
+    DeviceError,
+    Error,
+    InternalError,
+    RunError,
+)
 
 if TYPE_CHECKING:
     from wyn.api.gradients import GradientError, check_grad
@@ -26,6 +34,7 @@ released.install()
 __all__ = [
     "ArgumentError",
     "CompileError",
+    "CompileWarning",
     "Definition",
     "DeviceArray",
     "DeviceError",

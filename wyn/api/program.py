@@ -251,6 +251,8 @@ class Program:
             *others, last = (f'"{name}"' for name in get_args(Backend))
             known = f"{', '.join(others)} or {last}"
             raise ArgumentError(f"the back end must be {known}, not {backend!r}")
+        if isinstance(unit, SourceUnit) and unit.debug and backend != "interp":
+            backend = "cpu"
         self.__placed = _Placed(unit, backend, target)
         self.__entries = {name: Entry(unit, name, backend, target) for name in unit.signatures}
         self.__definitions: dict[str, Definition] = {}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from wyn.front.program import CheckedProgram
 from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Function
 from wyn.opt.inline import inline_calls
-from wyn.opt.optimize import optimize
+from wyn.opt.optimize import optimize, optimize_in_order
 from wyn.opt.record import FusionRecord
 from wyn.target import Target
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from wyn.driver.back_end import BackEnd, Scheduled
     from wyn.driver.size_classes import SizeClass
     from wyn.driver.transformations import Transformation
+    from wyn.front.cells import Cell
     from wyn.plan.nodes import Compiled
 
 MIR_STAGES = ("mir", "inlined", "differentiated", "fused")
@@ -41,12 +43,19 @@ class _Transformed(CheckedProgram):
     transformation: Transformation
 
 
-@on_deep_stack
 def load(
-    source: Source, directory: Path, texts: Mapping[str, str] | None = None, *, debug: bool = False
+    source: Source,
+    directory: Path,
+    texts: Mapping[str, str] | None = None,
+    cells: Sequence[Cell] = (),
+    *,
+    debug: bool = False,
 ) -> CheckedProgram:
     with blaming("check"):
-        return replace(front.check(source, directory, texts), debug=debug)
+        program = on_deep_stack(front.check)(source, directory, texts, cells)
+    for warning in program.warnings:
+        warnings.warn(warning, stacklevel=1)
+    return replace(program, debug=debug)
 
 
 @on_deep_stack
@@ -64,16 +73,9 @@ def transformed(
     signature = transformation.signature(program.entries[entry])
     hints = (None,) * (len(signature.size_names()) + len(signature.parameter_leaves()))
     bodies = {name: replace(program.bodies[entry], signature=signature, hints=hints)}
-    shared = program.texts, program.scope, program.debug
-    return _Transformed(
-        {name: signature},
-        program.imported,
-        bodies,
-        *shared,
-        original=program,
-        inner=entry,
-        transformation=transformation,
-    )
+    kept = {field.name: getattr(program, field.name) for field in fields(CheckedProgram)}
+    kept |= {"entries": {name: signature}, "bodies": bodies}
+    return _Transformed(**kept, original=program, inner=entry, transformation=transformation)
 
 
 def _lowered(program: CheckedProgram, entry: str, constants: Mapping[str, int]) -> Function:
@@ -93,10 +95,11 @@ def run_passes(
     last: str = "fused",
     *,
     size_class: SizeClass | None = None,
+    constants: Mapping[str, int] | None = None,
     keeps_procedures: bool = True,
     record: FusionRecord | None = None,
 ) -> Function:
-    """An entry's MIR after the stage `last`, for a size class or for any sizes."""
+    """An entry's MIR after the stage `last`: for a size class, `constants` sizes, or any."""
 
     def inlined(function: Function) -> Function:
         return remove_dead_code(inline_calls(function, keeps_procedures=keeps_procedures))
@@ -110,7 +113,7 @@ def run_passes(
     def fitted(function: Function) -> Function:
         return size_class.equated(program.entries[entry], function) if size_class else function
 
-    constants = size_class.constants(program.entries[entry]) if size_class else {}
+    constants = size_class.constants(program.entries[entry]) if size_class else constants
     with blaming("specialize"):
         function = _verified(_lowered(program, entry, constants or {}))
     passes: dict[str, Callable[[Function], Function]] = {
@@ -119,6 +122,10 @@ def run_passes(
         # Fusion comes last, so that derivative code is fused like any other.
         "fused": lambda function: optimize(function, record or FusionRecord()),
     }
+    if program.debug:
+        from wyn.debug import instrument  # It inlines and differentiates in its own way.
+
+        passes = {"inlined": lambda x: x, "differentiated": instrument, "fused": optimize_in_order}
     for name in MIR_STAGES[1 : MIR_STAGES.index(last) + 1]:
         with blaming(name):
             function = _verified(passes[name](function))
@@ -224,15 +231,14 @@ def compile_function(
 def with_fixed_sizes(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> Function:
     """The fused MIR of an entry whose signature's sizes are these, with no procedures."""
     constants = dict(zip(program.entries[entry].size_names(), sizes, strict=True))
-    plain = replace(program, debug=False)
-    return run_passes(plain, entry, constants=constants, keeps_procedures=False)
+    return run_passes(program, entry, constants=constants, keeps_procedures=False)
 
 
 @on_deep_stack
 def export_stablehlo(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> str:
     from wyn.targets.stablehlo import print_module
 
-    function = with_fixed_sizes(program, entry, sizes)
+    function = with_fixed_sizes(replace(program, debug=False), entry, sizes)
     with blaming("stablehlo"):
         return print_module(entry, function, sizes)
 

@@ -21,6 +21,7 @@ from wyn.runtime.translate import translate_guard
 from wyn.target import Family, Target
 
 if TYPE_CHECKING:
+    from wyn.front.cells import Cell
     from wyn.front.program import CheckedProgram
     from wyn.mir.nodes import Function
 
@@ -47,6 +48,7 @@ class SourceUnit:
         links: Sequence[Source],
         known: _Known | None = None,
         *,
+        cells: Sequence[Cell] = (),
         debug: bool = False,
     ) -> None:
         """The program is checked now, unless what that would find is `known`."""
@@ -54,7 +56,7 @@ class SourceUnit:
         self.source = source
         self.directory = directory
         self.links = tuple(links)
-        self.debug = debug
+        self.cells, self.debug = tuple(cells), debug
         self._checked: CheckedProgram | None = None
         self._functions: dict[str, Function] = {}
         self._ahead: dict[tuple[str, Target], Compiled] = {}
@@ -111,6 +113,7 @@ class SourceUnit:
             "files": [(source.name, source.text) for source in (self.source, *self.links)],
             "texts": self._known.texts,
             "imports": self._known.digests,
+            "cells": self.cells,
             "debug": self.debug,
         }
 
@@ -130,14 +133,13 @@ class SourceUnit:
         return definitions(self.program())
 
     def _find_signatures(self) -> _Known:
-        key = cache.digest("signatures", self.source.text)
+        key = cache.digest("signatures", self.source.text, self.cells)
         if (found := cache.fetch(key)) is not None:
             return _Known(_signatures_from_json(found))
-        from wyn.driver import pipeline
-
         with _compiling:
-            self._checked = checked = pipeline.load(self.source, self.directory, debug=self.debug)
-        if not checked.texts:  # Only checking can tell which files an import means.
+            self._checked = checked = self._load({})
+        # Only checking can tell which files an import means, and a warning is for every load.
+        if not (checked.texts or checked.warnings):
             cache.store(key, to_json(checked.entries))
         return _Known(dict(checked.entries), checked.texts)
 
@@ -146,11 +148,14 @@ class SourceUnit:
             self._checked = self._checked or self._check()
             return self._checked
 
-    def _check(self) -> CheckedProgram:
+    def _load(self, texts: dict[str, str]) -> CheckedProgram:
         from wyn.driver import pipeline
 
+        return pipeline.load(self.source, self.directory, texts, self.cells, debug=self.debug)
+
+    def _check(self) -> CheckedProgram:
         known = self._known
-        checked = pipeline.load(self.source, self.directory, known.texts, debug=self.debug)
+        checked = self._load(known.texts)
         if known.digests and known.digests != {
             str(path): cache.digest(path.read_bytes().decode("latin-1"))
             for path in checked.imported
@@ -182,8 +187,9 @@ class SourceUnit:
         else:
             source, *links = (Source(*file) for file in data["files"])
             known = _Known(signatures, data.get("texts", {}), data["imports"])
-            debug = data.get("debug", False)
-            unit = SourceUnit(source, Path(data["directory"]), links, known, debug=debug)
+            directory, debug = Path(data["directory"]), data.get("debug", False)
+            cells = list(map(_cell_from_data, data.get("cells", ())))
+            unit = SourceUnit(source, directory, links, known, cells=cells, debug=debug)
         for entry, target, compiled in data.get("ahead", ()):
             unit._ahead[entry, target_from_data(target)] = compiled_from_json(compiled)
         for entry, target, classes in data.get("classes", ()):
@@ -229,6 +235,12 @@ class DerivedUnit(SourceUnit):
 
     def _outline(self) -> dict[str, Any]:
         return super()._outline() | {"original": self._original._outline()}
+
+
+def _cell_from_data(data: list[Any]) -> Cell:
+    from wyn.front.cells import Cell
+
+    return Cell(*data)
 
 
 def step_to_data(step: Step) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -12,13 +12,15 @@ from wyn.base.locks import ForkSafeLock
 from wyn.base.signature import Signature
 from wyn.base.sketch import Sketch
 from wyn.base.source import Site, Source
-from wyn.errors import CompileError
+from wyn.errors import CompileError, CompileWarning
+from wyn.front.cells import Cell, check_cells
 from wyn.front.syntax import format_tree, parse_program
 from wyn.front.syntax.files import read_source, too_long
 from wyn.front.types.boundary import CheckedEntry
 from wyn.front.types.library import library_scope
 from wyn.front.types.modules import Checker
 from wyn.front.types.scopes import Module
+from wyn.front.warnings import find_warnings
 
 if TYPE_CHECKING:
     from wyn.mir.builder import Builder
@@ -39,13 +41,20 @@ class CheckedProgram:
     bodies: dict[str, CheckedEntry]
     texts: dict[str, str]
     scope: Module
+    warnings: list[CompileWarning]
     debug: bool = False
 
 
 def check(
-    source: Source, directory: Path, texts: Mapping[str, str] | None = None
+    source: Source,
+    directory: Path,
+    texts: Mapping[str, str] | None = None,
+    cells: Sequence[Cell] = (),
 ) -> CheckedProgram:
-    """Parse and check a program whose imports are in `texts`, or else found from `directory`."""
+    """Parse and check a program whose imports are in `texts`, or else found from `directory`.
+
+    If there are `cells`, they are the program, and `source` is the last of them.
+    """
     if len(source.text) > MAX_SOURCE_BYTES:
         raise too_long(source.name)
     known = dict(texts or {})
@@ -55,12 +64,19 @@ def check(
             known[key] = read_source(path, name).text
         return Source(name, known[key])
 
+    def checked() -> tuple[dict[str, CheckedEntry], list[CompileWarning]]:
+        entries = check_cells(checker, cells) if cells else checker.file(source, directory)[1]
+        checker.raise_errors()
+        # Earlier cells have had their warnings.
+        new = [x for x in checker.definitions if not cells or x.span.source.name == source.name]
+        return entries, find_warnings(new)
+
     with _LIBRARY_LOCK:
         checker = Checker(library_scope(), read=read)
-        _, entries = _within_stack(source, lambda: checker.file(source, directory))
-    checker.raise_errors()
+        entries, warnings = _within_stack(source, checked)
     signatures = {name: entry.signature for name, entry in entries.items()}
-    return CheckedProgram(signatures, list(checker.imported), entries, known, checker.scope)
+    imported = list(checker.imported)
+    return CheckedProgram(signatures, imported, entries, known, checker.scope, warnings)
 
 
 def definitions(program: CheckedProgram) -> dict[str, list[str]]:
