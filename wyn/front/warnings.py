@@ -61,7 +61,8 @@ def _regrouped(
     if differs.mean() < 1 / 3:
         return None
     examples = (
-        [trial.show(s, row) for s in (a, b, c, left, right)] for row in np.flatnonzero(differs)
+        [trial.show(s, row) for s in (a, b, c, left, right)]
+        for row in np.flatnonzero(differs).tolist()
     )
     x, y, z, first, second = max(examples, key=lambda values: len(set(values)))
     notes = [

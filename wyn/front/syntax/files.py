@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
 from pathlib import Path
 
 from wyn.base.limits import MAX_SOURCE_BYTES
 from wyn.base.source import Source
+from wyn.base.text import decode
 from wyn.errors import CompileError
 
 
@@ -21,13 +21,11 @@ def read_source(path: str | Path, name: str | None = None) -> Source:
         raise CompileError(f"cannot read {name}: {reason.lower()}") from None
     if len(data) > MAX_SOURCE_BYTES:
         raise too_long(name)
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+        return Source(name, decode(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise CompileError(f"cannot read {name}: line {line} is not UTF-8 text") from None
-    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def too_long(name: str) -> CompileError:

@@ -105,7 +105,7 @@ class Broadcast(Constraint):
         if first is None:
             return
         wide = next((each for each in operands if isinstance(each, _WIDE)), None)
-        common = wide or (result if isinstance(result, _WIDE) else None)
+        common: Type | None = wide or (result if isinstance(result, _WIDE) else None)
         if isinstance(wide, t.Linear) and self.name in ("*", "/"):
             common = wide.element
         elif isinstance(common, t.Array):
