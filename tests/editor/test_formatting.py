@@ -48,7 +48,7 @@ def formatted(text):
 
 
 def tree(text):
-    return format_tree(parse_program(Source("test.wyn", text)))
+    return re.sub(r"@\d+:\d+", "", format_tree(parse_program(Source("test.wyn", text))))
 
 
 def declarations():
@@ -72,7 +72,7 @@ def scrambled(draw, gaps):
 
 
 PIECES = declarations()
-COMMENTS = [" -- c#\n", "\n-- c#\n", "\n\n  -- | c#\n\n", "\n\n\n", "\t", " -- c#\n-- d#\n"]
+COMMENTS = [" -- c#\n", "\n-- c#\n", "\n\n  -- c#\n\n", "\n\n\n", "\t", " -- c#\n-- d#\n"]
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from wyn.base.source import Source, Span
 from wyn.base.stack import on_deep_stack
 from wyn.editor.language.excerpts import Excerpt, cut, parse_up_to
+from wyn.editor.language.interfaces import carried_over
 from wyn.editor.language.words import Use, Word, uses_in, words_of
 from wyn.errors import CompileError, Error
 from wyn.front.syntax import ast, parse_program
@@ -66,7 +67,7 @@ class Piece:
 
 @dataclass(eq=False)
 class Checked:
-    """It holds while the `inputs` do: for each name in the piece, the declarations of that name."""
+    """It holds while the `inputs` do: the identities of all that each of its names may mean."""
 
     piece: Piece
     inputs: list[object]
@@ -76,7 +77,15 @@ class Checked:
     errors: list[CompileError] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     breaks_scope: bool = False
+    is_doubtful: bool = False  # it has an error that follows from another, and is not shown
     warnings: list[Error] | None = None  # found only when they are asked for
+
+    @property
+    def own(self) -> dict[Key, core.Definition]:
+        """The definitions that it makes itself, and does not open."""
+        names = {node.name for node in self.piece.declarations if isinstance(node, ast.Definition)}
+        found = {(Space.VALUE, name): self.members.get((Space.VALUE, name)) for name in names}
+        return {key: each for key, each in found.items() if isinstance(each, core.Definition)}
 
     @cached_property
     def uses(self) -> dict[Word, list[Use]]:
@@ -131,21 +140,28 @@ class Document:
 
     @on_deep_stack
     def _find_warnings(self) -> None:
+        """Finding them runs code, so nothing that it calls may have an error."""
+        faulty: set[str] = set()
         for each in self.checked:
-            if each.warnings is None:
-                each.warnings = [] if each.errors else list(find_warnings(each.definitions))
+            if each.errors or each.is_doubtful or not faulty.isdisjoint(each.piece.names):
+                faulty.update(name for _, name in each.members)
+                each.warnings = None
+            elif each.warnings is None:
+                each.warnings = list(find_warnings(each.definitions))
 
     @on_deep_stack
     def _check(self, text: str) -> None:
-        earlier = {each.piece.excerpt.text: each for each in self.checked}
+        pieces = list(self._pieces(text))
+        kept = {old for _, old in pieces}
+        edited = {k: v for old in self.checked if old not in kept for k, v in old.own.items()}
         scope, entries = Module(parent=library_scope()), dict[str, CheckedEntry]()
-        declarers: dict[str, tuple[Checked, ...]] = {}
+        meanings: dict[str, tuple[int, ...]] = {}
+        changed: set[str] = set()  # the names whose code is not as it was, if only in a callee
         results = []
-        for piece, old in self._pieces(text, earlier):
-            inputs: list[object] = [scope.is_broken, *map(declarers.get, piece.names)]
+        for piece, old in pieces:
+            inputs: list[object] = [scope.is_broken, *map(meanings.get, piece.names)]
             if old is not None and old.inputs == inputs:
                 checked = old
-                scope.members.update(old.members)
                 scope.is_broken |= old.breaks_scope
                 entries.update(old.entries)
             else:
@@ -153,22 +169,31 @@ class Document:
                     moved = Excerpt(piece.excerpt.line + piece.shift, piece.excerpt.text)
                     piece = self._parse(text, moved)
                 checked = self._check_piece(Checked(piece, inputs), scope, entries)
-            for name in {name for _, name in checked.members} | checked.entries.keys():
-                declarers[name] = (*declarers.get(name, ()), checked)
+                former = old.own if old else edited
+                for key, new in checked.own.items():
+                    checked.members[key] = carried_over(former.pop(key, None), new)
+            scope.members.update(checked.members)
+            if checked is not old or not changed.isdisjoint(piece.names):
+                checked.warnings = None
+                changed.update(name for _, name in checked.members)
+            for name in checked.entries:
+                meanings[name] = (*meanings.get(name, ()), 0)
+            for (_, name), meaning in checked.members.items():
+                meanings[name] = (*meanings.get(name, ()), id(meaning))
             results.append(checked)
         self.text, self.checked = text, results
         self._shifts = {each.piece.source: each.piece.shift for each in results}
 
-    def _pieces(
-        self, text: str, earlier: dict[str, Checked]
-    ) -> Iterator[tuple[Piece, Checked | None]]:
+    def _pieces(self, text: str) -> Iterator[tuple[Piece, Checked | None]]:
+        """Each with what was found for the same text before."""
+        earlier = {each.piece.excerpt.text: each for each in self.checked}
         pending = cut(text)[::-1]
         while pending:
             excerpt = pending.pop()
             old = earlier.pop(excerpt.text, None)
             if old is not None and not old.piece.syntax_errors:
                 shift = excerpt.line - old.piece.excerpt.line
-                if not (shift and (old.errors or old.warnings)):
+                if not (shift and old.errors):
                     old.piece.shift = shift
                     yield old.piece, old
                     continue
@@ -209,6 +234,7 @@ class Document:
             self._imported = checker.imported
         checked.entries = {name: entries[name] for name in entries.keys() - known_entries}
         checked.definitions = [d for d in checker.definitions if d.span.source is piece.source]
+        checked.is_doubtful = bool(checker.errors)
         checked.breaks_scope = scope.is_broken and not was_broken
         return checked
 
@@ -221,7 +247,6 @@ class Document:
             for name in _NAMED.findall(piece.excerpt.text):
                 span = Span(piece.source, word.line, word.column, word.line, word.end)
                 checked.members[Space.VALUE, name] = core.Definition(name, span, t.POISON)
-        scope.members.update(checked.members)
 
     def _read(self, path: Path, name: str) -> Source:
         text = self._imported_texts[path] = self._text_of(path)

@@ -142,10 +142,12 @@ def _diagnostic(ls: Server, document: Document, checked: Checked, error: Error) 
     remarks = [(note.message, note.location) for note in error.notes]
     message = "\n".join([error.message, *(f"{n.kind}: {n.message}" for n in error.notes)])
     if error.location is not None and place(error.location).path == document.path:
-        where = place(error.location)
+        where = place(error.location)._replace(line=error.location.line + checked.piece.shift)
     else:  # It is in a file that this declaration imports.
         first = checked.piece.tokens[0]
-        where = Place(document.path, first.line, first.column, len(first.text))
+        where = Place(
+            document.path, first.line + checked.piece.shift, first.column, len(first.text)
+        )
         remarks.append((error.message, error.location))
         message = f"{error.location}: {message}" if error.location else message
     related = [

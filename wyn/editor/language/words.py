@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from wyn.base.source import Span
@@ -67,9 +68,14 @@ def uses_in(words: Sequence[Word], mentions: Iterable[Mention]) -> dict[Word, li
 
 def declared_word(span: Span, name: str) -> Word:
     """Where a declaration has its name, or else where it starts."""
-    line = span.source.line(span.line)
+    line = _lines(span.source.text)[span.line - 1]
     found = re.compile(rf"(?<![\w']){re.escape(name)}(?![\w'])").search(line, span.column - 1)
     return Word(span.line, found.start() + 1, name) if found else Word(span.line, span.column, "")
+
+
+@lru_cache(maxsize=64)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
 
 
 def _spelling(words: Sequence[Word], span: Span, name: str) -> list[Word]:
