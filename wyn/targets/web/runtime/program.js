@@ -20,7 +20,7 @@ export async function loadProgram(code, compiled, options = {}) {
   let module;
   const shader = () => (module ??= compileShader(device, code));
   const entries = Object.entries(compiled.entries).map(([name, entry]) => {
-    const executable = new Executable(session, entry, shader);
+    const executable = new Executable(session, entry, shader, options.onCompile);
     const call = (...args) => executable.call(args, false);
     call.onDevice = (...args) => executable.call(args, true);
     call.prepare = () => executable.prepare();
@@ -99,11 +99,13 @@ class Executable {
   capacities = new Map();
   #constants = new Map();
   #shader;
+  #onCompile;
 
-  constructor(session, entry, shader) {
+  constructor(session, entry, shader, onCompile) {
     this.session = session;
     this.entry = entry;
     this.#shader = shader;
+    this.#onCompile = onCompile;
     this.results = leavesOf(entry.signature.result);
     this.needsHost = needsHost(entry.signature.result);
     this.hasScratch = entry.checks.some(({ kind }) => kind === "scratch");
@@ -146,6 +148,8 @@ class Executable {
   }
 
   async compile(kernel) {
+    if (kernel.pipeline) return;
+    this.#onCompile?.(false);
     const bytes = kernel.scalars.reduce((total, scalar) => total + scalar.bytes, 0);
     kernel.layout = this.session.layout(kernel.buffers, Math.ceil(bytes / 16) * 16);
     const compute = { module: await this.#shader(), entryPoint: kernel.name };
@@ -155,6 +159,7 @@ class Executable {
     } catch (error) {
       throw new DeviceError(`the browser refused a kernel: ${error.message}`, kernel.location);
     }
+    this.#onCompile?.(true);
   }
 
   /** The block that holds an `alloc` step's data, for every call. */
