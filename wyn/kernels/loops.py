@@ -14,7 +14,7 @@ from wyn.kernels.linear import Value
 from wyn.kernels.unrolling import makes_arrays, unrolls_fully
 from wyn.kernels.views import View
 from wyn.mir.analysis.cost import unrolled_size
-from wyn.mir.nodes import Atoms, Call, Check, If, Loop, Prim, Statement
+from wyn.mir.nodes import Atoms, Block, Call, Check, If, Loop, Par, Prim, Statement
 from wyn.mir.values import ZERO, Atom, Const, Var, i32
 
 if TYPE_CHECKING:
@@ -45,6 +45,24 @@ def is_harmless(loop: Loop) -> bool:
     )
 
 
+def _is_spent_before(body: Block, carry: Var, after: Atom) -> bool:
+    """Whether a map makes the next value of an array carry once the old one has had its last use."""
+    maker = after.definition if isinstance(after, Var) and after.shape else None
+    if maker is None or maker not in body.statements or after.shape != carry.shape:
+        return False
+    position, aliases = body.statements.index(maker), {carry}
+    for statement in body.statements[:position]:
+        if not (_is_map(statement) or aliases.isdisjoint(statement.free)):
+            aliases.update(result for result in statement.results if result.shape)
+    later = [var for statement in body.statements[position:] for var in statement.free]
+    is_used_once = body.results.count(after) == 1 and after not in later
+    return _is_map(maker) and is_used_once and aliases.isdisjoint([*later, *body.results])
+
+
+def _is_map(statement: Statement) -> bool:
+    return isinstance(statement.op, Par) and statement.op.is_map
+
+
 class _Run:
     """A loop in progress. Its state is each lane's scalar carries and implicit sizes, in a row."""
 
@@ -55,6 +73,8 @@ class _Run:
         self.scalars = [*(carry for carry in loop.carries if not carry.shape), *loop.body.sizes]
         self.names = [var.name for _ in lanes for var in self.scalars]
         self._storage = [self._start_carries(lane) for lane in lanes]
+        pairs = zip(loop.carries, loop.next_carries, strict=True)
+        self._rebuilt = [pair for pair in pairs if _is_spent_before(loop.body, *pair)]
         stacked = statement.results[len(loop.inits) :]
         self._stacks = [[level.allocate(result, lane) for result in stacked] for lane in lanes]
 
@@ -95,6 +115,8 @@ class _Run:
         for lane, own in zip(self.lanes, places, strict=True):
             lane.bind(loop.index, index)
             lane.targets.update(pair for pair in zip(loop.rows, own, strict=True) if pair[0].shape)
+        for lane, storage in zip(self.lanes, self._storage, strict=True):
+            lane.targets.update((after, storage[carry]) for carry, after in self._rebuilt)
         level.run(loop.body.statements, self.lanes)
         for lane, own, storage in zip(self.lanes, places, self._storage, strict=True):
             for row in loop.rows:
