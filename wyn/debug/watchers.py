@@ -17,6 +17,7 @@ from wyn.base.messages import TRACE
 from wyn.base.scalars import F32, I32
 from wyn.base.source import Site, Span
 from wyn.debug import reports
+from wyn.debug.arguments import note_given_nans
 from wyn.debug.reports import Level
 from wyn.errors import CompileError
 from wyn.mir.builder import Builder
@@ -26,6 +27,7 @@ from wyn.mir.nodes import (
     Check,
     CustomVjp,
     Derived,
+    Function,
     Jvp,
     Loop,
     Op,
@@ -35,7 +37,7 @@ from wyn.mir.nodes import (
     Vjp,
 )
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import FALSE, TRUE, ZERO, Atom, const
+from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Var, const
 
 _NEVER_AT_FAULT = frozenset(
     (
@@ -152,6 +154,11 @@ class ProgramWatcher(_Watcher):
 
     def watches(self, statement: Statement) -> bool:
         return not self._derivatives
+
+    def parameters(self, function: Function) -> list[Var]:
+        params = super().parameters(function)
+        note_given_nans(self.b, params)
+        return params
 
     def site(self, statement: Statement) -> Site:
         return statement.site.called_from(self._caller) if self._caller else statement.site

@@ -153,10 +153,9 @@ def _check(op: Check, site: Site, env: Environment) -> None:
 
 
 def _trace(op: Check, counts: Iterator[int], env: Environment) -> None:
-    lanes = zip(
-        *(x.flat for x in np.broadcast_arrays(*map(env.__getitem__, op.operands()))), strict=True
-    )
-    for (_, *args), count in zip(lanes, counts, strict=False):
+    holds, *values = np.broadcast_arrays(*(env[atom] for atom in op.operands()))
+    for lane, count in zip(np.flatnonzero(~holds), counts, strict=False):
+        args = [value.flat[lane] for value in values]
         print(messages.trace_line(op.message, args, count), file=sys.stderr)
 
 
