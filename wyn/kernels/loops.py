@@ -46,7 +46,7 @@ def is_harmless(loop: Loop) -> bool:
 
 
 def _is_spent_before(body: Block, carry: Var, after: Atom) -> bool:
-    """Whether a map makes the next value of an array carry once the old one has had its last use."""
+    """Whether a map makes an array carry's next value after the last use of the old one."""
     maker = after.definition if isinstance(after, Var) and after.shape else None
     if maker is None or maker not in body.statements or after.shape != carry.shape:
         return False

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from wyn.base.scalars import BOOL, Scalar
+from wyn.base.stack import deep_if_needed
 from wyn.plan import nodes
 from wyn.plan.nodes import ArrayOutput, EntryPlan, KernelInfo, Operand, Procedure, Register, Step
 from wyn.plan.registers import Buffers
@@ -61,6 +62,7 @@ def uniform_layout(kernel: KernelInfo) -> struct.Struct:
     return struct.Struct(codes + "x" * (-struct.calcsize(codes) % 16))
 
 
+@deep_if_needed
 def translate(
     entry: EntryPlan, kernel_of: Callable[[nodes.Dispatch], object]
 ) -> Callable[..., list[Any]]:
