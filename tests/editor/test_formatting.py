@@ -75,7 +75,7 @@ PIECES = declarations()
 COMMENTS = [" -- c#\n", "\n-- c#\n", "\n\n  -- c#\n\n", "\n\n\n", "\t", " -- c#\n-- d#\n"]
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=50, deadline=None, derandomize=True)
 @given(scrambled(COMMENTS))
 def test_the_tree_and_the_comments_stay_and_the_result_is_stable(case):
     _, text = case

@@ -30,7 +30,7 @@ def typed_inputs(session: Session, commands: Sequence[str]) -> Iterator[str]:
         prompt_continuation="...  ",
         history=_history(),
         lexer=PygmentsLexer(WynLexer),
-        completer=_Names(session, commands),
+        completer=NameCompleter(session, commands),
         complete_while_typing=False,
         key_bindings=keys,
     )
@@ -59,7 +59,7 @@ def _history() -> History:
     return FileHistory(directory / "history.txt")
 
 
-class _Names(Completer):
+class NameCompleter(Completer):
     def __init__(self, session: Session, commands: Sequence[str]) -> None:
         self._session, self._commands = session, commands
         self._document = Document(Path("prompt.wyn").absolute())
