@@ -82,7 +82,7 @@ def test_a_transformation_is_cached_apart_from_others():
         (lambda p: wyn.grad(len), "takes an entry"),
         (lambda p: p.apply(1, 2), "takes or gives a function"),
         (lambda p: p.scale(1, [1], [1, 2]), "makes `n` 1"),
-        (lambda p: p.twice({"a": 1}), "the argument `x`"),
+        (lambda p: p.twice({"a": 1}), "needs a number"),
         (lambda p: p.twice("one"), "`x` is 'one'"),
         (lambda p: p.twice(), "no argument is given for `x`"),
     ],
