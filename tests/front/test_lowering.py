@@ -223,3 +223,15 @@ def test_every_intrinsic_of_the_prelude_is_implemented():
     )
     declared = {name.strip("()") for name in re.findall(r"(?m)^extern (\w+|\(.*?\))", text)}
     assert declared - evaluator.INTRINSICS.keys() == {"require", "trace"}  # forms of their own
+
+
+def test_an_assertions_message_comes_before_a_fault_in_its_value():
+    text = 'entry main(xs: []i32, i: i32) i32 = assert(i < 2, xs[i], "only {} or {name}")'
+    assert run(text, [5, 6], 1) == 6
+    with pytest.raises(wyn.RunError, match=r"the assertion failed: only \{ ?\} or \{name\}"):
+        run(text, [5, 6], 2)
+
+
+def test_a_trace_gives_its_value_and_is_silent(capsys):
+    assert run('entry main(x: f32) f32 = grad(|x| trace("square", x * x), x)', 3) == 6
+    assert capsys.readouterr().err == ""

@@ -12,6 +12,7 @@ from wyn.base.source import Span
 @dataclass(eq=False, repr=False)
 class _Dataclasses:
     def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` makes one, slowly
         dataclass(cls, eq=False, repr=False)
 
 

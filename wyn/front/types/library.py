@@ -36,6 +36,7 @@ _DECLARATION = re.compile(
 _SPACES = {"def": Space.VALUE, "extern": Space.VALUE, "module": Space.MODULE}
 
 
+@cache
 def library_directory() -> Path:
     package = Path(__file__).parents[2]
     return package / "stdlib" if (package / "stdlib").is_dir() else package.parent / "stdlib"
