@@ -10,6 +10,7 @@ from wyn.mir.nodes import (
     Call,
     Check,
     Function,
+    If,
     Index,
     Literal,
     Loop,
@@ -54,6 +55,25 @@ def overwritten(statement: Statement) -> Sequence[Atom]:
             return [init for init in inits if init.shape]
         case Par(outputs=outputs):
             return [a for out in outputs if isinstance(out, Scatter) for a in out.destinations]
+    return []
+
+
+def updated_from(array: Atom) -> Sequence[Atom]:
+    """The arrays whose storage `array` may take over."""
+    if not isinstance(array, Var) or (statement := array.definition) is None:
+        return []
+    position = statement.results.index(array)
+    match statement.op:
+        case Update(source) | Reshape(source):
+            return [source]
+        case If(_, then, otherwise):
+            return [then.results[position], otherwise.results[position]]
+        case Loop(inits=inits):
+            return inits[position : position + 1]
+        case Par() as par:
+            for output, results in par.grouped(statement.results):
+                if isinstance(output, Scatter) and array in results:
+                    return [output.destinations[results.index(array)]]
     return []
 
 

@@ -1,11 +1,12 @@
 """Horizontal fusion: operators over one index space become one `Par` with several outputs.
 
-A member of a group may also read what another member stacks, at its own index.
+A member of a group may also read what another member stacks, at its own index. Histograms with
+the same keys become one, of all their values.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wyn.mir.builder import Builder
@@ -16,14 +17,17 @@ from wyn.mir.nodes import (
     Function,
     Index,
     Loop,
+    Operator,
     Output,
     Par,
+    Scatter,
     Stack,
     Statement,
     Update,
 )
-from wyn.mir.queries import overwritten, reads_only_own_rows
+from wyn.mir.queries import defining_op, is_separable, overwritten, reads_only_own_rows
 from wyn.mir.rewriter import Rewriter
+from wyn.mir.sizes import needed_for
 from wyn.mir.values import Atom, Var
 from wyn.opt.record import FusionRecord
 
@@ -64,9 +68,25 @@ def _runs(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
 
 def _may_overwrite(statement: Statement) -> bool:
     op = statement.op
+    if isinstance(op, Par) and _histogram(op):
+        return False
     if isinstance(op, Par | Loop | Update | Call):
         return bool(overwritten(statement))
     return any(_may_overwrite(s) for block in op.blocks() for s in block.statements)
+
+
+def _histogram(par: Par) -> Hashable:
+    """Its bins and the arrays that its keys come from, if it is just a plain, new histogram."""
+    output = par.outputs[0]
+    if len(par.outputs) > 1 or not isinstance(output, Scatter) or output.operator is None:
+        return None
+    makers = map(defining_op, output.destinations)
+    if not all(isinstance(maker, Par) and not maker.body.free for maker in makers):
+        return None
+    sources = {
+        v for s in needed_for(par.body.statements, output.indices) for v in s.free if v.shape
+    }
+    return is_separable(output.operator) and (output.destinations[0].shape, frozenset(sources))
 
 
 def _schedule(run: list[Statement]) -> list[list[Statement]]:
@@ -108,11 +128,11 @@ def _arrays(statement: Statement) -> set[Var]:
     return {var for var in (*statement.free, *statement.results) if var.shape}
 
 
-def _kind(par: Par) -> tuple[bool, bool]:
+def _kind(par: Par) -> Hashable:
     """Operators of one kind suit the same schedule."""
     ops = [statement.op for statement in par.body.walk()]
     nested = any(isinstance(op, Par) for op in ops)
-    return nested, nested and par.is_map
+    return nested, nested and par.is_map, _histogram(par)
 
 
 def _can_join(group: _Group, statement: Statement, par: Par) -> bool:
@@ -180,7 +200,7 @@ class _Merger(Rewriter):
                 for output, results in par.grouped(member.results):
                     if isinstance(output, Stack):
                         self._elements.update(zip(results, self.atoms(output.values), strict=True))
-            return outputs
+            return self._joined(outputs)
 
         outer, self.b.site = self.b.site, members[-1].site
         results = iter(self.b.par(self.atom(pars[-1].size), body, pars[-1].label))
@@ -190,3 +210,27 @@ class _Merger(Rewriter):
             self._record.note(member.site, members[-1].site)
             for result in member.results:
                 self._elements.pop(result, None)
+
+    def _joined(self, outputs: list[Output]) -> list[Output]:
+        """One histogram for neighbours that have the same keys."""
+        joined = outputs[:1]
+        for output in outputs[1:]:
+            match joined[-1], output:
+                case Scatter(xs, at, first, Operator() as f), Scatter(
+                    ys, keys, second, Operator() as g
+                ) if at == keys:
+                    with self.b.at(self.b.depth - 1):
+                        both = _side_by_side(self.b, f, g)
+                    joined[-1] = Scatter(xs + ys, at, first + second, both)
+                case _:
+                    joined.append(output)
+        return joined
+
+
+def _side_by_side(b: Builder, first: Operator, second: Operator) -> Operator:
+    def combine(left: list[Atom], right: list[Atom]) -> list[Atom]:
+        copier, n = Rewriter(b), len(first.neutral)
+        ahead = copier.inline(first.body, left[:n] + right[:n])
+        return ahead + copier.inline(second.body, left[n:] + right[n:])
+
+    return b.operator(first.neutral + second.neutral, combine, commutes=True)

@@ -14,6 +14,7 @@ from wyn.opt.merge import merge_operators
 from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
 from wyn.opt.simplify import Interchange, simplify
+from wyn.opt.swaps import complete_swaps
 
 _MOST_ROUNDS = 12  # each round gets one level further into a nest
 
@@ -30,7 +31,7 @@ def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False)
         if interchange and any(map(_combines_rows, function.body.walk())):
             # Only now is it plain which operators work column by column.
             function = _fuse(_tidy(function, interchange), record)
-        return _tidy(function, as_one_reduction)
+        return complete_swaps(_tidy(function, as_one_reduction))
 
     procedures = Procedures(fused)
     return fused(entry)
