@@ -31,6 +31,19 @@ INDEXING = {
     "upsampled": "weigh(tabulate(2 * n - 3, |i| xs[(i + 1) / 2] * xs[(30 - i) / 3]))",
     "convolution": """weigh(tabulate(7, |i| sum(tabulate(3, |k|
         xs[k] * xs[3 + i + k] * xs[i + 2 - k]))))""",
+    "periodic_convolution": """weigh(tabulate(n, |i| sum(tabulate(3, |k|
+        xs[(i + k) % n] * xs[clamp(i + k - 1, 0, n - 1)] * T(k + 1)))))""",
+    "dilated_convolution": "weigh(tabulate(3, |i| sum(tabulate(3, |k| sin(xs[2 * i + 3 * k])))))",
+    "deep_branches": """weigh(map(|x| let y = sin(x) in y * (if x < 0.6 then y else
+        let y = sin(y) in y * (if x < 0.8 then sqrt(0.8 - x) else
+        let y = sqrt(x - 0.7) in y * (if x > 1.4 then xs[i32(x * 8.0) - 1] else
+        let y = cos(y) in y * (if x < 0.9 then y else
+        let y = log(x - 0.85) in y * (if x < 1.0 then xs[i32(x * 12.0)] else
+        y * (if x < 1.2 then exp(y) else y * y)))))), xs))""",
+    "inner_reductions": """weigh(tabulate(n, |i|
+        let hidden = tabulate(n, |j|
+            if j <= i then sum(map(|x| sin(x * xs[i] + xs[j]), xs)) else 0.5)
+        in log(sum(map(|h| exp(0.1 * h), hidden))) * maximum(hidden)))""",
     "pooling": "weigh(tabulate(5, |i| maximum(tabulate(3, |k| xs[2 * i + k]))))",
     "flat_matrix": "weigh(tabulate(3, |i| product(tabulate(n / 3, |j| xs[i * (n / 3) + j]))))",
     "three_axes_in_one_index": """weigh(tabulate(2, |i|

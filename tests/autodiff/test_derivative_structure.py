@@ -57,6 +57,7 @@ def largest_array(code):
     [
         *("matrix_product", "all_pairs", "stencil", "guarded_stencil", "stencil_2d", "views"),
         *("wrapped", "wrapped_many_times", "clamped", "chosen_index", "strided", "upsampled"),
+        *("periodic_convolution", "dilated_convolution"),
         *("convolution", "flat_matrix", "flat_stencil", "diagonal", "triangle", "extremes"),
         *("recurrent_batch", "gated", "simulation", "checkpoint", "updates", "table"),
     ],

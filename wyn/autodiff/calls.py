@@ -8,6 +8,7 @@ from itertools import compress
 
 from wyn.autodiff.activity import Activity
 from wyn.autodiff.adjoints import guarded, unguarded
+from wyn.autodiff.branches import with_shallow_branches
 from wyn.autodiff.checks import keep_checks
 from wyn.autodiff.forward import push_forward
 from wyn.autodiff.restructure import restructured
@@ -64,7 +65,7 @@ class Derivatives:
 
         body = copy_block(copier, body)
         if is_reverse:
-            body = without_views(copier.b, body)
+            body = without_views(copier.b, with_shallow_branches(copier.b, body))
         active = active_in(body)
         simpler = restructured(copier.b, body, active, is_reverse=is_reverse)
         return (body, active) if simpler is None else (simpler, active_in(simpler))

@@ -6,9 +6,10 @@ tape holds what was read from it instead of the whole array.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from wyn.mir.nodes import Block, If, Loop, Par, Reshape, Scatter, Update
+from wyn.mir.nodes import Block, Loop
+from wyn.mir.queries import updated_from
 from wyn.mir.values import Atom, Var
 
 
@@ -36,21 +37,12 @@ def versions(loop: Loop, k: int) -> set[Atom]:
     return inner | {atom for atom, leads in leads_back.items() if leads}
 
 
-def _previous(array: Atom, inner: set[Atom]) -> Iterator[Atom]:
+def _previous(array: Atom, inner: set[Atom]) -> Sequence[Atom]:
     """The arrays that `array` may be an update of. Versions in nested loops go into `inner`."""
-    if not isinstance(array, Var) or (statement := array.definition) is None:
-        return
-    k = statement.results.index(array)
-    match statement.op:
-        case Update(source) | Reshape(source):
-            yield source
-        case If(_, then, otherwise):
-            yield from (then.results[k], otherwise.results[k])
-        case Loop(inits=inits) as loop if k < len(inits):
-            if found := versions(loop, k):
-                inner.update(found)
-                yield inits[k]
-        case Par() as par:
-            for output, results in par.grouped(statement.results):
-                if isinstance(output, Scatter) and array in results:
-                    yield output.destinations[results.index(array)]
+    if isinstance(array, Var) and (statement := array.definition) is not None:
+        loop, k = statement.op, statement.results.index(array)
+        if isinstance(loop, Loop) and k < len(loop.inits):
+            if not (found := versions(loop, k)):
+                return []
+            inner.update(found)
+    return updated_from(array)

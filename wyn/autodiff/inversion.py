@@ -13,9 +13,11 @@ from wyn.autodiff.contributions import Axis, Bindings, Contribution
 from wyn.mir.analysis.affine import Slope, slopes_of
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Atoms, Prim
-from wyn.mir.values import ONE, ZERO, Atom, Const, i32
+from wyn.mir.sizes import needed_for
+from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, i32
 
 _LARGEST_DIVISOR = 16  # an index `i / c` has c candidates
+_LONGEST_WINDOW = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +81,15 @@ class Repeat:
     divisor: int
 
 
-Solve = Shift | Stride | Wrap | Clamp | Repeat
+@dataclass(frozen=True, slots=True)
+class Each:
+    """The index has a short window, the axis of `line`, every position of which is tried."""
+
+    dim: int
+    line: Line
+
+
+Solve = Each | Shift | Stride | Wrap | Clamp | Repeat
 Move = Equal | Solve
 
 
@@ -103,7 +113,7 @@ def invert(contribution: Contribution) -> list[Move] | None:
 
 class _Solver:
     def __init__(self, contribution: Contribution) -> None:
-        self._indices = contribution.indices
+        self._indices, self._statements = contribution.indices, contribution.statements
         self._dependence = contribution.dependence()
         self._prims: dict[Atom, Prim] = {
             s.results[0]: s.op for s in contribution.statements if isinstance(s.op, Prim)
@@ -120,10 +130,30 @@ class _Solver:
                 return Equal(dim)
             case [line]:
                 return Shift(dim, line) if line.slope.is_unit else Stride(dim, line, None)
+            case [first, second] if first.slope.is_unit and second.slope.is_unit:
+                return self._window(dim) or Stride(dim, first, second)
             case [line, window] if window.slope.is_unit:
                 return Stride(dim, line, window)
             case [window, line] if window.slope.is_unit:
                 return Stride(dim, line, window)
+        return self._wrapped(dim, index) or self._window(dim)
+
+    def _window(self, dim: int) -> Each | None:
+        """A short axis, if the index is arithmetic on that and one other."""
+        index = self._indices[dim]
+        used = self._dependence.of([index])
+        axes = [axis for axis in self.unknown.values() if axis.index in used]
+        needed = needed_for(self._statements, [index])
+        if len(axes) != 2 or not all(
+            isinstance(s.op, Prim) or self._is_known(s.results[0]) for s in needed
+        ):
+            return None
+        lengths = {a.size.value: a for a in axes if isinstance(a.size, Const)}
+        if min(lengths, default=_LONGEST_WINDOW + 1) > _LONGEST_WINDOW:
+            return None
+        return Each(dim, Line(index, lengths[min(lengths)], Slope(1)))
+
+    def _wrapped(self, dim: int, index: Atom) -> Move | None:
         match self._prims.get(index):
             case Prim("mod" | "rem", (shifted, modulus)) if self._is_known(modulus):
                 inner = self._shift(shifted)
@@ -161,25 +191,31 @@ def gather(b: Builder, contribution: Contribution, moves: list[Move], position: 
     """Emit the sum of all that `contribution` adds at `position`."""
     scalar = contribution.value.scalar
 
-    def follow(remaining: list[Move], bound: Bindings) -> Atom:
+    def follow(remaining: list[Move], bound: Bindings, holds: Atom) -> Atom:
+        """The tests so far are made together, in `holds`, just before there is work to skip."""
         if not remaining:
-            return contribution.total(b, bound)
+            return when(b, holds, scalar, lambda: contribution.total(b, bound))
         move, *rest = remaining
         if isinstance(move, Equal):
             (index,) = contribution.evaluate(b, bound, [contribution.indices[move.dim]])
-            hits = b.prim("eq", index, position[move.dim])
-            return when(b, hits, scalar, lambda: follow(rest, bound))
+            return follow(
+                rest, bound, b.prim("and", holds, b.prim("eq", index, position[move.dim]))
+            )
         axis = move.line.axis
         first, gap, count = _Candidates(b, contribution, bound).of(move, position[move.dim])
 
-        def candidate(number: Atom) -> Atom:
+        def candidate(number: Atom, holds: Atom = TRUE) -> Atom:
             index = b.add(first, b.mul(number, gap))
             exists = b.prim("in_range", index, axis.size)
-            return when(b, exists, scalar, lambda: follow(rest, {**bound, axis.index: index}))
+            return follow(rest, {**bound, axis.index: index}, b.prim("and", holds, exists))
 
-        return candidate(ZERO) if count is ONE else sum_over(b, b.size(count), scalar, candidate)
+        if count is ONE:
+            return candidate(ZERO, holds)
+        if isinstance(move, Each):  # so that the windows of several axes are one plain nest
+            return sum_over(b, count, scalar, lambda number: candidate(number, holds))
+        return when(b, holds, scalar, lambda: sum_over(b, b.size(count), scalar, candidate))
 
-    return follow(moves, {})
+    return follow(moves, {}, TRUE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,6 +230,8 @@ class _Candidates:
         match move:
             case Shift():
                 return self._solved(line, target), ONE, ONE
+            case Each():
+                return ZERO, ONE, line.axis.size
             case Stride():
                 return self._stride(move, target)
             case Wrap():
@@ -244,6 +282,8 @@ class _Candidates:
         if line.slope.scale is not None:
             stride = b.mul(stride, self._value(line.slope.scale))
         low = b.sub(target, self._value(line.atom))
+        if window is None and isinstance(stride, Const) and stride.value:
+            return b.div(low, stride), ONE, ONE
         width = ONE if window is None else window.axis.size
         if window is not None and window.slope.factor > 0:
             low = b.sub(low, b.sub(width, ONE))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -70,6 +70,22 @@ class _Exports:
 
 def _scalar_sums(adjoints: Adjoints) -> list[_Sum]:
     return [_Sum(target, term) for target, term in adjoints.scalars.items()]
+
+
+def _joined(b: Builder, sums: list[_Sum]) -> list[_Sum]:
+    """One sum for each place, so that an array that is read several times has one total."""
+    joined: dict[Hashable, _Sum] = {}
+    for item in sums:
+        place: Hashable = None
+        if (region := item.region) is not None:
+            axes = {axis.index: k for k, axis in enumerate(region.axes)}
+            indices = tuple(axes.get(index, index) for index in region.indices)
+            place = id(region) if region.statements else indices
+        key = item.target, item.term.shape, place
+        if key in joined:
+            item = replace(item, term=plus(b, joined[key].term, item.term))
+        joined[key] = item
+    return list(joined.values())
 
 
 def _compacted(b: Builder, part: Contribution) -> Contribution:
@@ -166,6 +182,7 @@ def backward_loop(
             following = body(axis.index)
             exports.sums += _scalar_sums(adjoints)
             _leave_loop(sweep, adjoints.take_arrays(), exports, head.hints.checkpoint is not None)
+        exports.sums = _joined(b, exports.sums)
         for item in exports.sums:
             totals.append(Var(item.term.scalar, item.term.shape, depth=b.depth))
             following.append(plus(b, totals[-1], item.term))

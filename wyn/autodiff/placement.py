@@ -12,7 +12,7 @@ from functools import partial, reduce
 
 from wyn.autodiff.arrays import LABEL, addition, all_of, tabulate, when, within
 from wyn.autodiff.contributions import Bindings, Contribution
-from wyn.autodiff.inversion import Equal, Move, Shift, Wrap, gather
+from wyn.autodiff.inversion import Each, Equal, Move, Shift, Wrap, gather
 from wyn.autodiff.points import points_of
 from wyn.autodiff.splitting import invertible_pieces
 from wyn.autodiff.views import read
@@ -63,7 +63,7 @@ def _inverted(
 
 def _covers(moves: list[Move], shape: Shape) -> bool:
     """Whether there are evidently as many points as elements, so that gathering wastes nothing."""
-    sizes = {step.dim: step.line.axis.size for step in moves if not isinstance(step, Equal)}
+    sizes = {step.dim: step.line.axis.size for step in moves if not isinstance(step, Equal | Each)}
     return all(sizes.get(dim) is size for dim, size in enumerate(shape))
 
 

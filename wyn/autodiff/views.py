@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 
 from wyn.autodiff.operators import mapped_value
 from wyn.autodiff.slices import copy_block, replay
@@ -37,6 +38,8 @@ from wyn.mir.values import Atom, Var
 
 COPY = "copy"
 """The label of a map that exists to copy, and must not be read through."""
+
+_LONGEST = 64  # statements of a map that is merged, so that a chain is not copied at each link
 
 
 def without_views(b: Builder, body: Block) -> Block:
@@ -83,6 +86,11 @@ def _only_addresses(statement: Statement, value: Atom) -> bool:
         case Index():
             return statement.results[0] is value
     return False
+
+
+def _is_short(array: Atom) -> bool:
+    found = mapped_value(array)
+    return found is not None and next(islice(found[0].body.walk(), _LONGEST, None), None) is None
 
 
 def _is_view(array: Atom) -> bool:
@@ -168,6 +176,7 @@ class _ViewRemover(Rewriter):
             super().statement(statement)
         if isinstance(statement.op, Par) and self._uses.overwritten.isdisjoint(statement.free):
             is_once = depth == b.depth and self._uses.is_read_once(statement)
+            is_once &= all(_is_short(array) for array in self.atoms(statement.results))
             allows = (lambda s, _: is_scalar_code(s)) if is_once else _only_addresses
             arrays = self.atoms(statement.results)
             self._transparent.update(a for a in arrays if _is_elementwise(a, allows))
