@@ -33,6 +33,20 @@ def schedule() -> Family | None:
         raise Error(f"WYN_SCHEDULE must be gpu or cpu, not {value!r}") from None
 
 
+def threads() -> int:
+    """How many cores native code may use."""
+    if value := os.environ.get("WYN_THREADS"):
+        if not (value.isascii() and value.isdigit() and int(value) > 0):
+            raise Error(f"WYN_THREADS must be a positive whole number, not {value!r}")
+        return int(value)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def names_an_adapter() -> bool:
+    """Whether a setting asks for something that only an adapter has."""
+    return bool(adapter() or schedule() or portable())
+
+
 def verifies() -> bool:
     """Whether to check what each pass gives, as the tests do."""
     return os.environ.get("WYN_VERIFY") == "1"

@@ -1,9 +1,10 @@
-"""What the compiler needs to know of the adapter that will run a program."""
+"""What the compiler needs to know of the adapter or the processor that will run a program."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 
 class Family(StrEnum):
@@ -11,6 +12,30 @@ class Family(StrEnum):
 
     GPU = "gpu"  # coalesced accesses, workgroup memory and barriers
     CPU = "cpu"  # for software adapters: no barriers, long chunks and register tiles
+
+
+@dataclass(frozen=True, slots=True)
+class Processor:
+    """`name` and `features` are in LLVM's words."""
+
+    name: str
+    features: str
+    llvm_version: int
+    cores: int
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether using some lanes of a vector costs no more than using all."""
+        return "+avx512bw" in self.features
+
+    @property
+    def lanes(self) -> int:
+        """Of 32 bits, in a vector. Where registers have four, they go in pairs."""
+        return 16 if self.has_masks else 8
+
+    @property
+    def registers(self) -> int:
+        return 32 if self.has_masks else 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +47,8 @@ class Target:
     binding_bytes: int = 128 << 20
     pairs_words: bool = False  # move vectors as native 64-bit integers
     host_loops: bool = False  # run every loop around operators on the host, however short its step
+    processor: Processor | None = None  # for native code, which has a family of its own
+
+    def __setstate__(self, fields: list[Any]) -> None:
+        """An older pickle has fewer fields."""
+        Target.__init__(self, *fields)

@@ -1,6 +1,6 @@
-"""Runs whole programs on the interpreter and on the adapter.
+"""Runs whole programs on the interpreter, natively and on the adapter.
 
-Every case runs on the interpreter. To save time, the cases of one test take turns at the two
+Every case runs on the first two. To save time, the cases of one test take turns at the two
 kernel families, unless --both-families is given. A test with no cases runs in both.
 """
 
@@ -17,6 +17,7 @@ import wyn
 HERE = Path(__file__).parent
 SETTINGS = {
     "interp": {},
+    "native": {},
     "cpu-family": {"WYN_SCHEDULE": "cpu"},
     "gpu-family": {"WYN_SCHEDULE": "gpu", "WYN_PORTABLE": "1"},
 }
@@ -31,6 +32,8 @@ def pytest_collection_modifyitems(config, items):
     for (_, name), cases in groups.items():
         if name == "interp":
             dropped.update(filter(_needs_an_adapter, cases))
+        elif name == "native":
+            dropped.update(filter(_needs_shaders, cases))
         elif len(cases) > 1 and not config.getoption("--both-families"):
             turns = [case for case in cases if not _runs_in_both(case)]
             dropped.update(turns[name == "gpu-family" :: 2])
@@ -39,6 +42,10 @@ def pytest_collection_modifyitems(config, items):
 
 def _needs_an_adapter(item):
     return item.get_closest_marker("device") or "activity" in item.fixturenames
+
+
+def _needs_shaders(item):
+    return item.get_closest_marker("shaders") or "activity" in item.fixturenames
 
 
 def _runs_in_both(item):
@@ -54,7 +61,7 @@ def configuration(request, monkeypatch):
 
 @pytest.fixture
 def backend(configuration):
-    return "interp" if configuration == "interp" else "gpu"
+    return {"interp": "interp", "native": "cpu"}.get(configuration, "gpu")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""From fused MIR to launches, to kernels and a plan, and to a shader."""
+"""From fused MIR to launches, to kernels and a plan, and to a shader or machine code."""
 
 from __future__ import annotations
 
@@ -56,7 +56,14 @@ class BackEnd:
 
     def __init__(self, target: Target, links: Sequence[Source]) -> None:
         self._target, self._links = target, Links(links)
-        self.kernel_set = KernelSet(self._links.words)
+        self._assembler = None
+        if target.processor is not None:
+            from wyn.driver.native import Assembler
+
+            self._assembler = Assembler(target.processor)
+        self.kernel_set = KernelSet(
+            self._links.words, self._assembler.add if self._assembler else None
+        )
         self._entries: dict[str, EntryPlan] = {}
 
     def add(self, name: str, scheduled: Scheduled, signature: Signature) -> dict[Launch, list[str]]:
@@ -79,6 +86,9 @@ class BackEnd:
             verify_kernel(name, self.kernel_set.kernels[name])
 
     def finish(self, guard: Procedure | None = None) -> Compiled:
+        if self._assembler is not None:
+            with blaming("print"):
+                return Compiled("", self._entries, guard, self._assembler.finish(self._entries))
         kernels, pairs_words = self.kernel_set.kernels, self._target.pairs_words
         with blaming("print"):
             wgsl, features = print_shader(kernels, self._links, pairs_words=pairs_words)

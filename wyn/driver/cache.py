@@ -13,11 +13,12 @@ from typing import Any
 
 import wyn
 from wyn import settings
+from wyn.base.stack import deep_if_needed
 
 MAX_BYTES = 128 << 20
 MAX_FILES = 2000
 _SUFFIX = ".wyn-cache.json"  # The directory is the user's choice, and may hold other files.
-_COMPILER_SUFFIXES = (".py", ".lark", ".wgsl", ".wyn")
+_COMPILER_SUFFIXES = (".py", ".lark", ".wgsl", ".ll", ".wyn")
 
 
 def digest(*parts: object) -> str:
@@ -45,7 +46,9 @@ def fetch(key: str) -> Any:
     return record["value"]
 
 
-def store(key: str, value: Any) -> None:
+@deep_if_needed
+def store(key: str, value: Any, *, evicts: bool = True) -> None:
+    """Of several values that are stored together, only the last need make room."""
     path = _path(key)
     if path is None:
         return
@@ -57,7 +60,8 @@ def store(key: str, value: Any) -> None:
         with open(handle, "w", encoding="ascii") as file:
             file.write(text)
         os.replace(temporary, path)
-        _evict(path.parent)
+        if evicts:
+            _evict(path.parent)
 
 
 def _path(key: str) -> Path | None:

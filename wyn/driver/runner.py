@@ -4,24 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from wyn import settings
-from wyn.driver.units import CompiledUnit, Unit, target_from_data, target_to_data, unit_from_data
-from wyn.errors import LoopCutError
+from wyn.driver.units import (
+    CompiledUnit,
+    SourceUnit,
+    Unit,
+    target_from_data,
+    target_to_data,
+    unit_from_data,
+)
+from wyn.errors import ArgumentError, LoopCutError
 from wyn.plan.nodes import Compiled
 from wyn.runtime import device
 from wyn.runtime.arrays import DeviceArray
+from wyn.runtime.backends import Backend, announce_default, default_backend
+from wyn.runtime.cpu import machine
 from wyn.runtime.translate import translate_guard
 from wyn.runtime.values import Arguments, on_host
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.gpu.executor import Executable
+    from wyn.runtime.cpu.executor import Executable as NativeExecutable
+    from wyn.runtime.gpu.executor import Executable as GpuExecutable
+    from wyn.runtime.profiling import KernelTime
 
-Backend: TypeAlias = Literal["gpu", "interp"]
+    Executable: TypeAlias = GpuExecutable | NativeExecutable
+
+__all__ = ["Backend", "Runner"]
+
+_NATIVE = object()  # what an entry's code is loaded for, if not for a session
 
 
 class Runner:
@@ -48,25 +63,33 @@ class Runner:
 
     @property
     def backend(self) -> Backend:
-        return self.chosen_backend or ("gpu" if device.available() else "interp")
+        has_wgsl = not isinstance(self.unit, SourceUnit) or bool(self.unit.links)
+        wants_adapter = has_wgsl or self.chosen_target is not None
+        return self.chosen_backend or default_backend(wants_adapter=wants_adapter)
 
     @property
     def target(self) -> Target:
+        """What its shader is made for."""
         if self.chosen_target is not None:
             return self.chosen_target
         if self.backend == "gpu" and device.available():
             return device.current_target()
         return device.portable_target()
 
-    def ahead_of_time(self) -> Compiled:
-        return self.unit.ahead_of_time(self.name, self._compiled_target())
+    @property
+    def running_target(self) -> Target:
+        """What the code of a call is made for."""
+        return machine.current_target() if self.backend == "cpu" else self._shader_target()
 
-    def _compiled_target(self) -> Target:
+    def ahead_of_time(self) -> Compiled:
+        return self.unit.ahead_of_time(self.name, self._shader_target())
+
+    def _shader_target(self) -> Target:
         return replace(self.target, host_loops=True) if self._host_loops else self.target
 
     def run(self, arguments: Arguments) -> list[Any]:
         """The result's leaves."""
-        if not self._loaded and self.backend != "gpu":
+        if not self._loaded and self.backend == "interp":
             return self._interpret(arguments)
         try:
             return self.executable(arguments).call(arguments)
@@ -76,20 +99,48 @@ class Runner:
             self._host_loops = True
         return self.run(arguments)
 
+    def profile(self, arguments: Arguments) -> list[KernelTime]:
+        if self.chosen_backend == "interp":
+            raise ArgumentError(
+                "the interpreter has no kernels to time; use the gpu or cpu back end"
+            )
+        executable = self.executable(arguments)
+        if self._loaded_for is _NATIVE:
+            return cast("NativeExecutable", executable).profile(arguments)
+        from wyn.runtime.gpu.profiling import profile
+
+        return profile(cast("GpuExecutable", executable), arguments)
+
     def executable(self, arguments: Arguments) -> Executable:
-        session, inputs = device.session(), (*arguments.sizes, *arguments.leaves)
-        if self._loaded_for != (state := (session, settings.schedule(), self._host_loops)):
-            self._loaded, self._loaded_for = [], state
+        """An entry that has once run natively goes on doing so, and asks no setting again."""
+        inputs = (*arguments.sizes, *arguments.leaves)
+        if self._loaded_for is not _NATIVE:
+            is_native = not self._loaded and self.backend == "cpu"
+            state = (
+                _NATIVE if is_native else (device.session(), settings.schedule(), self._host_loops)
+            )
+            if self._loaded_for != state:
+                self._loaded, self._loaded_for = [], state
         loaded = self._loaded
         for admits, executable in loaded:
             if admits(*inputs):
                 return executable
-        from wyn.runtime.gpu.executor import Executable
-
-        compiled = self.unit.for_call(self.name, self._compiled_target(), inputs)
-        executable = Executable(session, compiled, self.name, self.chosen_target)
+        target = machine.current_target() if self._loaded_for is _NATIVE else self._shader_target()
+        compiled = self.unit.for_call(self.name, target, inputs)
+        executable = self.load(compiled, self.name, target)
         loaded.append((translate_guard(compiled.guard), executable))
         return executable
+
+    def load(self, compiled: Compiled, name: str, target: Target) -> Executable:
+        if target.processor is None:
+            from wyn.runtime.gpu.executor import Executable
+
+            return Executable(device.session(), compiled, name, self.chosen_target)
+        from wyn.driver import native
+
+        if self.chosen_backend is None:
+            announce_default("cpu")
+        return native.load(compiled, name, target.processor)
 
     def _interpret(self, arguments: Arguments) -> list[Any]:
         from wyn.mir import interpreter

@@ -86,7 +86,7 @@ def _report(span: Span, runs: Counter[_Run], kernels: dict[Launch, list[str]]) -
         dispatches=runs.total(),
         operations=sum(run.operations * times for run, times in runs.items()),
         workers=costliest.workers,
-        schedule=launch.account.schedule,
+        schedule=launch.schedule,
         sequential_because=next(reasons, None),
         kernels=list({name: None for each in launches for name in kernels.get(each, ())}),
         is_exact=all(run.is_exact for run in runs),

@@ -29,7 +29,7 @@ def run_if(level: ThreadCode, statement: Statement, op: If, lanes: Sequence[Lane
         level.run(taken.statements, lanes)
         for lane in lanes:
             lane.bind_all(statement.results, [*map(lane.datum, taken.results)], statement.sizes)
-    elif _is_select(statement, op, level.code.depth):
+    elif _is_select(statement, op, 0 if level.frame.tuning.is_native else level.code.depth):
         frame, outer = level.frame, level.frame.is_reached
         for block, taken_if in (
             (op.then, condition),
@@ -109,7 +109,7 @@ def _join(
     sources = [lane.view(block.results[position]) for block in op.blocks()]
     is_outer = all(temp.scope.is_open for temp, _ in linear.split(sources[0].offset)[0])
     if sources[0].starts_like(sources[1]) and is_outer:
-        return sources[0]
+        return sources[0]._replace(is_safe=all(source.is_safe for source in sources))
     if all(size not in implicit for size in result.shape):
         target = level.allocate(result, lane)
     else:

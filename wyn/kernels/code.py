@@ -29,7 +29,8 @@ def scalar_of(value: Value) -> Scalar:
 
 
 class Code:
-    def __init__(self) -> None:
+    def __init__(self, *, has_quads: bool = True) -> None:
+        self.has_quads = has_quads  # whether four neighbours are better moved as one
         self.root = Scope(0, 0)
         self.epoch = 0  # changes wherever memory may change unseen: at loops and barriers
         self._open = [self.root]
@@ -41,6 +42,10 @@ class Code:
     @property
     def depth(self) -> int:
         return len(self._open)
+
+    @property
+    def scope(self) -> Scope:
+        return self._open[-1]
 
     def emit(self, instruction: Instruction) -> None:
         self._open[-1].instructions.append(instruction)
@@ -128,7 +133,12 @@ class Code:
             if folded is not None:
                 return folded
         value = self._compute(name, operands, result)
-        if result is I32 and name in ("min", "max") and all(map(linear.is_aligned, args)):
+        if (
+            self.has_quads
+            and result is I32
+            and name in ("min", "max")
+            and all(map(linear.is_aligned, args))
+        ):
             # Shown as a multiple, a length leaves no remainder and an address allows vector loads.
             return linear.scale(self._compute("shr", (value, i32(2)), I32), 4)
         return value
@@ -136,7 +146,12 @@ class Code:
     def apply(self, prim: Prim, args: Sequence[Value], result: Scalar) -> Value:
         """A primitive of the MIR, which may know that its operands are not negative."""
         name = prim.name
-        if name == "mod" and result is I32 and _wraps_an_index(prim.args[0], prim.args[1]):
+        if (
+            self.has_quads
+            and name == "mod"
+            and result is I32
+            and _wraps_an_index(prim.args[0], prim.args[1])
+        ):
             return self._wrap(*args)
         if name in _DIVISIONS and result is I32 and all(arg.is_natural for arg in prim.args):
             return self.divide(*args) if name in ("div", "quot") else self.remainder(*args)

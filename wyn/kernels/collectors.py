@@ -190,7 +190,7 @@ class _Scatterer(Collector):
     def _place(self, places: list[View], data: Sequence[Datum]) -> None:
         level, operator = self.level, self._operator
         if operator is not None:
-            old = [p if p.shape else views.load(self.code, p.memory, p.offset) for p in places]
+            old = [p if p.shape else views.read(self.code, p) for p in places]
             data = level.apply(operator.body, self.lane, [*old, *data])
             level.replace_all(replacements(dict(enumerate(places)), data, operator))
         level.put_all(
@@ -209,7 +209,9 @@ def result_views(
         case Reduce():
             return []
     size: Atom = statement.op.operands()[0]
-    return [level.allocate(result, lane, (size, *result.shape[1:])) for result in results]
+    arrays = [level.allocate(result, lane, (size, *result.shape[1:])) for result in results]
+    # Its room may have been counted by another kernel, which rounded differently.
+    return [a._replace(is_safe=False) for a in arrays] if isinstance(output, Filter) else arrays
 
 
 def collector(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import TypeAlias
 
+from wyn.base.messages import TRACE
 from wyn.base.scalars import I32, Scalar
 from wyn.base.source import Site
 from wyn.kernels import ir, linear
@@ -17,7 +18,7 @@ from wyn.kernels.tuning import Tuning
 from wyn.kernels.views import View, element_count
 from wyn.mir import nodes
 from wyn.mir.folding import prim_of
-from wyn.mir.values import TRUE, ZERO, Atom, Const, Var
+from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
 
 _LARGEST_PRIVATE_ARRAY = 512  # words
 _PRIVATE_WORDS = 1536  # WebGPU promises 2048
@@ -40,6 +41,9 @@ class Shared:
 
     functions: dict[nodes.Function, tuple[ir.Function, list[Fault]]] = field(default_factory=dict)
     externs: dict[str, Site] = field(default_factory=dict)
+    proven: set[nodes.Statement] = field(
+        default_factory=set
+    )  # checks and accesses, for native code
 
 
 Bound: TypeAlias = Atom | tuple["Bound", "Bound"]
@@ -67,10 +71,11 @@ class Frame:
 
     def __init__(self, shared: Shared, tuning: Tuning, site: Site, known: set[Var]) -> None:
         self.shared, self.tuning, self.site = shared, tuning, site
-        self.code = Code()
+        self.code = Code(has_quads=not tuning.is_native)
         self.threads = Var(I32, name="threads")  # how many have work
         self.thread: Value = ZERO
-        self.group: Value = ZERO
+        self.group: Value = ZERO  # for native code the core, since its workgroups take turns
+        self.width = 1
         self.scratch: list[Scratch] = []
         self.faults: list[Fault] = []
         self.faults_before: Value = ZERO  # in a function, those of the kernel that precede its own
@@ -104,6 +109,9 @@ class Frame:
     def check(self, condition: Value, fault: Fault, args: Sequence[Value]) -> None:
         code = self.code
         condition = code.prim("or", condition, code.prim("not", self.is_reached))
+        if fault.message.startswith(TRACE):
+            number = self.number(self.position(fault, [fault]))
+            return code.emit(ir.Trace(code.operand(condition), number, *map(code.operand, args)))
         key = ("checked", condition)
         if condition is TRUE or code.recall(key) is not None:
             return
@@ -128,8 +136,8 @@ class Frame:
         return self._uniform[value]
 
     def is_foreseen(self, atom: Atom) -> bool:
-        """Whether the host can bound it, so that no fault can make it absurdly large."""
-        return self.bound(atom) is not None
+        """Whether no fault can make it absurdly large: the host bounds it, or faults stop all."""
+        return self.tuning.is_native or self.bound(atom) is not None
 
     def bound(self, atom: Atom, depth: int = 8) -> Bound | None:
         if isinstance(atom, Const) or depth == 0:
@@ -165,7 +173,9 @@ class Frame:
         name = var.name or "local"
         limits = [max(bound.value, 0) for bound in found if isinstance(bound, Const)]
         if len(limits) == len(found) and self._reserve(space, prod(limits) * var.scalar.words):
-            memory = Memory(name, var.scalar, space, True, max(prod(limits), 1))
+            memory = Memory(
+                name, var.scalar, space, True, max(prod(limits), 1), home=self.code.scope
+            )
             return View(memory, ZERO, tuple(shape))
         bounds = tuple(bound for bound in found if bound is not None)
         return self._in_scratch(var, shape, bounds if len(bounds) == len(found) else None, space)
@@ -196,6 +206,9 @@ class Frame:
         self.scratch.append(Scratch(memory, capacity, bounds, check, is_shared, self.site))
         if is_shared:
             view = View(memory, self.code.mul(self.group, self.input(capacity)), tuple(shape))
+        elif self.tuning.is_native:
+            own = linear.scale(self.code.mul(self.group, self.input(capacity)), self.width)
+            view = View(memory, self.code.add(own, self.thread), tuple(shape), i32(self.width))
         else:  # interleaved, so that neighbouring threads touch neighbouring words
             view = View(memory, self.thread, tuple(shape), self.input(self.threads))
         self.check_fits(view)

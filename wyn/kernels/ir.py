@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
-from wyn.base.scalars import Scalar
+from wyn.base.scalars import I32, Scalar
 from wyn.mir.nodes import Extern
 from wyn.mir.values import Const, Var
 
@@ -33,6 +33,7 @@ class Memory:
     splits_quads: bool = False  # whether different threads store to neighbouring elements
     is_exchange: bool = False  # whether essential barriers already order all its accesses
     stores: int = 0  # so far; a load is shared only until the next one
+    home: Scope | None = None  # where a local array is made afresh
 
 
 @dataclass(slots=True, eq=False)
@@ -97,6 +98,12 @@ class GroupId(Temp):
     __slots__ = ()
 
 
+class CoreId(Temp):
+    """Which of a processor's cores runs the workgroup."""
+
+    __slots__ = ()
+
+
 class MemberId(Temp):
     """The position of a thread in its workgroup."""
 
@@ -144,9 +151,13 @@ class Access(Temp):
 
 
 class Load(Access):
-    """Takes an address."""
+    """Takes an address. One that `is_safe` is known to be in range."""
 
-    __slots__ = ()
+    __slots__ = ("is_safe",)
+
+    def __init__(self, memory: Memory, address: Operand, *, is_safe: bool = False) -> None:
+        super().__init__(memory, address)
+        self.is_safe = is_safe
 
 
 class LoadQuad(Access):
@@ -205,6 +216,31 @@ class Broadcast(Temp):
     __slots__ = ()
 
 
+class Neighbour(Temp):
+    """The value of the thread `distance` further on in a SIMD vector, if there is one."""
+
+    __slots__ = ("distance",)
+
+    def __init__(self, value: Operand, distance: int) -> None:
+        super().__init__(value.scalar, value)
+        self.distance = distance
+
+
+class Pick(Temp):
+    """Takes a value and a member of a SIMD vector, and gives that thread's value to all."""
+
+    __slots__ = ()
+
+
+class Count(Temp):
+    """How many threads of a SIMD vector have a true operand."""
+
+    __slots__ = ()
+
+    def __init__(self, condition: Operand) -> None:
+        super().__init__(I32, condition)
+
+
 class Exchange(Access):
     """Atomically stores its second argument at the address, and gives what was there."""
 
@@ -247,11 +283,17 @@ class Assign(Effect):
 class Store(Effect):
     """Takes an address and a value, or a quarter of an address and four values."""
 
-    __slots__ = ("memory",)
+    __slots__ = ("is_safe", "memory")
 
-    def __init__(self, memory: Memory, *args: Operand) -> None:
+    def __init__(self, memory: Memory, *args: Operand, is_safe: bool = False) -> None:
         super().__init__(*args)
-        self.memory = memory
+        self.memory, self.is_safe = memory, is_safe
+
+
+class StoreKept(Store):
+    """The threads of a SIMD vector that get here store their values in a row, from one address."""
+
+    __slots__ = ()
 
 
 class AtomicUpdate(Store):
@@ -275,6 +317,12 @@ class Require(Effect):
 
     A kernel's faults count from 1, whichever checks of the plan they stand for.
     """
+
+    __slots__ = ()
+
+
+class Trace(Require):
+    """Shows the fault's message, and goes on."""
 
     __slots__ = ()
 

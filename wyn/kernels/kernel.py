@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from wyn.kernels import ir
@@ -28,7 +28,10 @@ class Kernel:
 class KernelSet:
     """Kernels by name. One that equals an earlier one but for its names is not added again."""
 
-    def __init__(self, taken: Iterable[str] = ()) -> None:
+    def __init__(
+        self, taken: Iterable[str] = (), on_new: Callable[[str, Kernel], None] | None = None
+    ) -> None:
+        self._on_new = on_new
         self.kernels: dict[str, Kernel] = {}
         self._names = Names(taken)
         self._known: dict[str, str] = {}
@@ -38,4 +41,6 @@ class KernelSet:
         if key not in self._known:
             name = self._known[key] = self._names.fresh(hint)
             self.kernels[name] = kernel
+            if self._on_new is not None:
+                self._on_new(name, kernel)
         return self._known[key]

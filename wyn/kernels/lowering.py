@@ -19,12 +19,14 @@ from wyn.kernels.ir import Memory, Space
 from wyn.kernels.kernel import Kernel
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
+from wyn.kernels.simd import SimdCode
+from wyn.kernels.sweeps import sweep
 from wyn.kernels.thread import ThreadCode
 from wyn.kernels.tiling import Layout, Tiling
-from wyn.kernels.tuning import TUNINGS
+from wyn.kernels.tuning import tuning_of
 from wyn.kernels.usage import Usage
 from wyn.kernels.views import QUAD, View
-from wyn.mir.folding import prim_of
+from wyn.mir.folding import is_in_range, prim_of
 from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
 from wyn.schedule.launch import Launch, Worker, Write
@@ -62,6 +64,7 @@ class Lowered:
     faults: list[Fault]
     first_check: Var
     rounds: Var
+    span: Var  # on a processor, the steps of a turn
     threads: Var
 
 
@@ -69,8 +72,9 @@ def lower(
     statement: Statement, tiling: Tiling, inputs: Inputs, shared: Shared, target: Target
 ) -> Lowered:
     assert isinstance(statement.op, Launch)
-    tuning = TUNINGS[target.family]
-    if statement.op.is_minor:
+    tuning = tuning_of(target)
+    vectors = statement.op.vectors
+    if statement.op.is_minor or (vectors and vectors.axis is None and vectors.shared):
         tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
     maker = _Maker(frame, statement, tiling, inputs)
@@ -92,16 +96,17 @@ def lower(
         frame.faults,
         frame.first_check,
         maker.rounds,
+        maker.span,
         frame.threads,
     )
 
 
 def _report_faults(frame: Frame, usage: Usage, site: Site) -> None:
     """End the kernel by passing on its fault, if what is left of its code can have one."""
-    if usage.has_long_loops:
+    if usage.has_long_loops and not frame.tuning.is_native:
         cut = Fault("device", _CUT_SHORT, (), site)
         frame.code.emit(ir.CheckLoops(frame.number(frame.position(cut, [cut]))))
-    if usage.can_fault:
+    if usage.has_checks if frame.tuning.is_native else usage.can_fault:
         first = next((temp for temp in usage.inputs if temp.source is frame.first_check), None)
         if first is None:
             usage.inputs.append(first := frame.code.here(ir.Input(frame.first_check)))
@@ -121,16 +126,25 @@ class _Maker:
         self.slots: dict[Var, Var] = {}
         self.outer = Lane()
         self.targets: list[View | None] = []
-        self.rounds = Var(I32, name="rounds")
+        self.rounds, self.span = Var(I32, name="rounds"), Var(I32, name="span")
+        vectors = self.launch.vectors
         self.worker: ThreadCode
+        self.core: SimdCode | None = None
         body, owned = self.launch.body, self.launch.body.params[len(self.launch.space) :]
         if self.launch.worker is Worker.GROUP:
             group = GroupCode(frame, body, owned, self.member_id, tiling.threads)
             self.worker, self.thread = group, group.thread
+        elif vectors:
+            self.core = SimdCode(frame, body, owned, self.member_id, vectors.width, vectors.shared)
+            self.thread = self.core.thread
+            self.worker = self.core if vectors.axis is None else self.thread
         else:
             self.worker = self.thread = ThreadCode(frame, body, owned)
         frame.group = self.group_id
         frame.thread = self.code.add(linear.scale(self.group_id, tiling.threads), self.member_id)
+        if vectors:
+            frame.group, frame.thread = self.code.here(ir.CoreId(I32)), self.member_id
+            frame.width = vectors.width
 
     def body(self) -> ir.Scope:
         code = self.code
@@ -139,7 +153,7 @@ class _Maker:
         work = code.new_scope()
         with code.inside(work):
             self._take_tiles()
-        if self.frame.trusts_data:
+        if self.frame.trusts_data and not self.frame.tuning.is_native:
             # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
             is_clean = self.worker.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
             code.emit(ir.Branch(code.operand(is_clean), work))
@@ -155,7 +169,7 @@ class _Maker:
             factor = QUAD if self.tiling.aligned and var in self.inputs.row_lengths else 1
             factor = max(factor, known_factor(var))
             value: Value = self.frame.input(var)
-            if factor > 1:
+            if factor > 1 and self.code.has_quads:
                 # Shown as a multiple, so that addresses made from it are seen to be aligned.
                 value = linear.scale(
                     self.code.prim("shr", value, i32(factor.bit_length() - 1)), factor
@@ -165,7 +179,7 @@ class _Maker:
             lane.bind(var, self.code.here(ir.ReadSlot(var.scalar, self._slot(var))))
         for var in self.inputs.buffers:
             lane.bind(var, self._buffer(var, False))
-        self.thread.run(self.inputs.prologue, [lane])
+        (self.core or self.thread).run(self.inputs.prologue, [lane])
 
     def _slot(self, var: Var) -> ir.Temp:
         word = self.slots.setdefault(var, Var(I32, name=f"{var.name or 'scalar'}_at"))
@@ -187,6 +201,9 @@ class _Maker:
         if not space:
             return self._points([()])
         rounds = self.frame.input(self.rounds)
+        if self.launch.vectors:
+            ids, shares = (self.group_id, self.member_id), (rounds, self.frame.input(self.span))
+            return sweep(code, self.launch.vectors, space, ids, shares, self._points)
         with code.counting(ZERO, rounds, "round", is_short=True) as round_:
             turn = code.add(code.mul(self.group_id, rounds), round_)
             if self.launch.worker is Worker.GROUP:
@@ -293,7 +310,9 @@ class _Maker:
     def _place(self, write: Write, lane: Lane) -> View:
         target = self.targets[write.result]
         assert target is not None
-        place = views.part(self.code, target, lane.all(write.indices))
+        shape = self.results[write.result].shape
+        is_safe = write.guard is not None or all(map(is_in_range, write.indices, shape))
+        place = views.part(self.code, target, lane.all(write.indices), is_safe=is_safe)
         if write.offset is None:
             return place
         return place._replace(offset=views.address_of(self.code, place, [lane.value(write.offset)]))
@@ -330,7 +349,10 @@ class _Maker:
     def _write_shared(self, write: Write, lane: Lane) -> None:
         """A write to a place that other threads may write too."""
         code, place = self.code, self._place(write, lane)
-        if write.operator is not None:
+        if write.operator is not None and write.is_alone:
+            args = [views.read(code, place), lane.value(write.value)]
+            self.thread.put_all([(place, self.thread.apply(write.operator.body, lane, args)[0])])
+        elif write.operator is not None:
             combine_component(self.thread, lane, write.operator, 0, place, lane.value(write.value))
         elif write.displaced is not None:
             place.memory.is_atomic = True
@@ -340,7 +362,8 @@ class _Maker:
             keeper = self._place(Write(*write.displaced, write.value), lane)
             self.thread.put_all([(keeper, old)])
         else:
-            self.thread.put_all([(place, lane.datum(write.value))])
+            level = self.worker if isinstance(self.worker, SimdCode) else self.thread
+            level.put_all([(place, lane.datum(write.value))])
 
 
 def known_factor(atom: Atom) -> int:

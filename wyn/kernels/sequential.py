@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def run_par(level: ThreadCode, statement: Statement, par: Par, lanes: Sequence[Lane]) -> None:
     """The lanes agree on the size."""
     size = level.trip_count(par.size, lanes[0])
-    if wide.suits(par, lanes):
+    if level.code.has_quads and wide.suits(par, lanes):
         sums = wide.WideSum(level.code, par, lanes)
         names = [par.index.name, *["sums"] * len(lanes)]
         final = _iterate(level, statement, size, len(lanes), sums.trip, sums.start(), names)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from wyn.base.scalars import BOOL, I32
-from wyn.errors import InternalError
+from wyn.errors import CompileError, InternalError, Note
 from wyn.kernels import branches, ir, linear, loops, sequential, views
 from wyn.kernels.code import scalar_of
 from wyn.kernels.frame import Fault, Frame
@@ -67,7 +67,9 @@ class ThreadCode:
         if isinstance(op, Prim):
             return self._prim(op, statement.results[0], lanes)
         if isinstance(op, Index):
-            return self._index(op, statement.results[0], lanes)
+            return self._index(statement, op, lanes)
+        if isinstance(op, Check) and statement in self.frame.shared.proven:
+            return None
         self.frame.site = statement.site
         match op:
             case Par(size):
@@ -90,15 +92,17 @@ class ThreadCode:
         for lane in lanes:
             lane.bind(result, self.code.apply(prim, lane.all(prim.args), result.scalar))
 
-    def _index(self, index: Index, result: Var, lanes: Sequence[Lane]) -> None:
-        code = self.code
+    def _index(self, statement: Statement, index: Index, lanes: Sequence[Lane]) -> None:
+        code, (result,), is_safe = (
+            self.code,
+            statement.results,
+            statement in self.frame.shared.proven,
+        )
         for lane in lanes:
-            view, indices = lane.view(index.array), lane.all(index.indices)
-            if result.shape:
-                lane.views[result] = views.part(code, view, indices)
-            else:
-                address = views.address_of(code, view, indices)
-                lane.bind(result, views.load(code, view.memory, address))
+            part = views.part(
+                code, lane.view(index.array), lane.all(index.indices), is_safe=is_safe
+            )
+            lane.bind(result, part if result.shape else views.read(code, part))
 
     def _simple(self, statement: Statement, lane: Lane) -> Sequence[Datum]:
         code = self.code
@@ -114,7 +118,9 @@ class ThreadCode:
                 return [self._literal(literal, statement.results[0], lane)]
             case Update(array, indices, value):
                 view = self.own(statement, array, statement.results[0], lane)
-                self.put_all([(views.part(code, view, lane.all(indices)), lane.datum(value))])
+                is_safe = statement in self.frame.shared.proven
+                place = views.part(code, view, lane.all(indices), is_safe=is_safe)
+                self.put_all([(place, lane.datum(value))])
                 return [view]
             case Call(function, args):
                 callee, faults = self._function(function)
@@ -124,6 +130,8 @@ class ThreadCode:
                 self.frame.has_checks |= function.body.can_fail
                 self.frame.trusts_data |= function.body.can_fail
             case Extern(name, args) as extern:
+                if self.frame.tuning.is_native:
+                    raise _not_native(name, statement)
                 self.frame.shared.externs.setdefault(name, statement.site)
                 whole = code.here(ir.CallExtern(extern, *map(code.operand, lane.all(args))))
             case op:
@@ -189,7 +197,7 @@ class ThreadCode:
             if isinstance(datum, View):
                 views.copy(self.code, datum, target)
             else:
-                puts.append(Put(target.memory, target.offset, datum))
+                puts.append(Put(target.memory, target.offset, datum, target.is_safe))
         views.store_all(self.code, puts)
 
     def replace_all(self, moves: Sequence[tuple[View, View, Var]]) -> None:
@@ -221,10 +229,18 @@ class ThreadCode:
 
     def unless_failed(self, value: Value) -> Value:
         """`value`, or zero or false once a check has failed."""
-        if not self.frame.has_checks:
+        if self.frame.tuning.is_native or not self.frame.has_checks:
             return value
         nothing = const(scalar_of(value), 0)
         return self.code.select(self.code.here(ir.HasFailed(BOOL)), nothing, value)
+
+
+def _not_native(name: str, call: Statement) -> CompileError:
+    return CompileError(
+        f"the extern `{name}` is WGSL, which the cpu back end cannot run",
+        call.site.user_span,
+        [Note('link its body, and use backend="gpu" or --backend gpu', kind="help")],
+    )
 
 
 def _alike(lanes: Sequence[Lane], atom: Atom | None) -> list[Sequence[Lane]]:

@@ -1,10 +1,10 @@
-"""The numbers that shape kernels, for each family of adapter."""
+"""The numbers that shape kernels, for each kind of device."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wyn.target import Family
+from wyn.target import Family, Target
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +19,12 @@ class Tuning:
     longest_run: int  # neighbouring iterations of an inner operator in one trip of its loop
     nested_run: int  # the same, where they have loops of their own, which they then share
     unroll_budget: int  # operations that one statement may be unrolled into
+    is_native: bool = (
+        False  # no `vec4`s; a failed check stops the kernel; no access is guarded for us
+    )
 
 
-TUNINGS = {
+_TUNINGS = {
     Family.GPU: Tuning(
         threads=256,
         most_rounds=4,
@@ -48,3 +51,21 @@ TUNINGS = {
         unroll_budget=10_000,
     ),
 }
+# The schedule chooses the vectors and tiles of native code.
+_NATIVE = Tuning(
+    threads=1,
+    most_rounds=1,
+    enough_groups=1,
+    streaming_tile=1,
+    square_tile=(1, 1),
+    line_tile=1,
+    divergent_tile=1,
+    longest_run=16,
+    nested_run=4,
+    unroll_budget=128,
+    is_native=True,
+)
+
+
+def tuning_of(target: Target) -> Tuning:
+    return _TUNINGS[target.family] if target.processor is None else _NATIVE

@@ -6,10 +6,11 @@ from wyn.kernels.frame import Frame
 from wyn.kernels.linear import Value
 from wyn.kernels.views import QUAD, SMALL
 from wyn.mir.analysis.cost import unrolled_size
-from wyn.mir.nodes import Block, If, Index, Loop, Par, Statement
+from wyn.mir.nodes import Block, Index, Par, Statement
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
-from wyn.mir.values import Const, Var
+from wyn.mir.values import Const
+from wyn.schedule.shapes import runs_in_step
 
 _LIGHT_BODY = 48
 _ALWAYS_UNROLLED = 128
@@ -56,7 +57,12 @@ def trip_length(frame: Frame, par: Par, lanes: int) -> int:
         shares = lanes == 1 and runs_in_step(body, {par.index})
         return frame.tuning.nested_run if shares else 1
     size = unrolled_size(body) + 1
-    if size > _LIGHT_BODY or lanes * size * QUAD > _MOST_IN_A_TRIP or not _walks_rows(par):
+    if (
+        not frame.code.has_quads
+        or size > _LIGHT_BODY
+        or lanes * size * QUAD > _MOST_IN_A_TRIP
+        or not _walks_rows(par)
+    ):
         return 1
     return frame.tuning.streaming_tile if lanes == 1 and size <= _LIGHT_BODY / 3 else QUAD
 
@@ -66,21 +72,3 @@ def _walks_rows(par: Par) -> bool:
     varying = dependents(par.body.statements, {par.index})
     reads = (s.op for s in par.body.walk() if isinstance(s.op, Index))
     return par.is_map or any(not varying.isdisjoint(read.indices) for read in reads)
-
-
-def runs_in_step(block: Block, roots: set[Var]) -> bool:
-    """Whether the block's loops take the same course whatever the values of `roots`."""
-    fixed = {*block.free, *block.params} - roots
-    varying = dependents(block.statements, roots)
-    fixed.update(r for statement in block.statements for r in statement.results if r not in varying)
-    for statement in block.walk():
-        op = statement.op
-        if isinstance(op, Par | Loop):
-            course = op.size if isinstance(op, Par) else op.count
-        elif isinstance(op, If) and any(map(has_loops, op.blocks())):
-            course = op.condition
-        else:
-            continue
-        if not isinstance(course, Const) and course not in fixed:
-            return False
-    return True

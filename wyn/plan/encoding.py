@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from wyn.base.scalars import Scalar
 from wyn.base.signature import Signature, signature_from_json, signature_to_json
+from wyn.base.stack import deep_if_needed
 from wyn.errors import Location
 from wyn.plan import nodes
 from wyn.plan.nodes import ArrayOutput, Compiled, EntryPlan, Operand, Procedure, Step
@@ -33,24 +34,29 @@ def plan_to_json(compiled: Compiled) -> dict[str, Any]:
     return {"format": FORMAT, "version": version, "entries": to_json(compiled.entries)}
 
 
+@deep_if_needed
 def to_json(value: Any) -> Any:
     """Any part of a plan as plain data."""
+    return _plain(value)
+
+
+def _plain(value: Any) -> Any:
     match value:
         case Scalar():
             return str(value)
         case str() | int() | None:
             return value
         case list() | tuple():
-            return [to_json(item) for item in value]
+            return [_plain(item) for item in value]
         case dict():
-            return {name: to_json(item) for name, item in value.items()}
+            return {name: _plain(item) for name, item in value.items()}
         case Signature():
             return signature_to_json(value)
     kind: type = type(value)
     data = {"op": kind.__name__.lower()} if isinstance(value, Step) else {}
     for name, key in _keys(kind).items():
         if (part := getattr(value, name)) or (kind, name) not in _OMITTED_IF_EMPTY:
-            data[key] = to_json(part)
+            data[key] = _plain(part)
     if kind is EntryPlan:
         outputs = [out if isinstance(out, dict) else {"value": out} for out in data["outputs"]]
         return data | {"outputs": outputs}
@@ -116,7 +122,9 @@ def guard_from_json(data: dict[str, Any] | None) -> Procedure | None:
     return None if data is None else _node(Procedure, data)
 
 
+@deep_if_needed
 def compiled_from_json(data: dict[str, Any]) -> Compiled:
     """Reads what `to_json` made of one. Damaged data raises KeyError, TypeError or the like."""
     entries = _named(EntryPlan)(data["entries"])
-    return Compiled(data["wgsl"], entries, guard_from_json(data.get("guard")))
+    native = data.get("native") and _node(nodes.NativeCode, data["native"])
+    return Compiled(data["wgsl"], entries, guard_from_json(data.get("guard")), native)

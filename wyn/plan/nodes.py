@@ -290,8 +290,16 @@ class EntryPlan:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class NativeCode:
+    """Object files in base 64, among which `symbol` runs the whole plan."""
+
+    symbol: str
+    objects: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Compiled:
-    """A whole compiled program: a shader, and the plan of each entry.
+    """A whole compiled program: a shader or native code, and the plan of each entry.
 
     One that is made for a size class has one entry, and a `guard` that takes that entry's inputs.
     It may run only the calls for which all the guard's outputs hold.
@@ -300,3 +308,4 @@ class Compiled:
     wgsl: str
     entries: dict[str, EntryPlan]
     guard: Procedure | None = None
+    native: NativeCode | None = None

@@ -12,13 +12,13 @@ from wyn.kernels.bindings import Binding
 from wyn.kernels.frame import Bound, Scratch
 from wyn.kernels.ir import Memory
 from wyn.kernels.lowering import Inputs, Lowered, lower
-from wyn.kernels.tiling import Tiling, tilings
-from wyn.kernels.tuning import TUNINGS
+from wyn.kernels.tiling import Layout, Tiling, tilings
+from wyn.kernels.tuning import tuning_of
 from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, Atom, Var, i32
 from wyn.plan import nodes as plan
 from wyn.plan.nodes import Operand, Register, Step
-from wyn.planner.geometry import workgroups
+from wyn.planner.geometry import native_groups, workgroups
 from wyn.planner.places import Places
 from wyn.planner.steps import Steps
 from wyn.planner.tables import Tables
@@ -37,7 +37,7 @@ class Dispatcher:
         assert isinstance(launch, Launch)
         self._statement, self._launch = statement, launch
         self._places, self._steps, self._tables = places, steps, tables
-        self._tuning = TUNINGS[tables.target.family]
+        self._tuning = tuning_of(tables.target)
         self._location = tables.location(statement.site)
         sizes = [size for result in statement.results for size in result.shape]
         placed, prologue = places.sources([*launch.space, *sizes, *launch.body.free])
@@ -50,6 +50,8 @@ class Dispatcher:
         )
 
     def emit(self, forecast: Forecast) -> None:
+        if self._launch.vectors:
+            return self._run(Tiling(Layout.RUNS, (1,), self._launch.vectors.width))
         may_be_ragged = bool(self._inputs.row_lengths)
         self._choose(tilings(self._launch, self._tuning, may_be_ragged=may_be_ragged), forecast)
 
@@ -99,9 +101,13 @@ class Dispatcher:
         values.update((word, places.slots[var]) for var, word in lowered.slots.items())
         values.update((s.capacity, self._capacity(s, first_check)) for s in lowered.scratch)
         space = list(map(places.operand, launch.space))
-        groups = workgroups(steps, lowered, launch.worker, space, self._tuning, values)
+        if processor := tables.target.processor:
+            owners: Operand = processor.cores if space else 1
+            groups = native_groups(steps, lowered, launch, places, processor.cores, values)
+        else:
+            owners = groups = workgroups(steps, lowered, launch.worker, space, self._tuning, values)
         members = [memory for binding in kernel.bindings for memory in binding.members]
-        extents = {memory: self._extent(memory, lowered, groups, values) for memory in members}
+        extents = {memory: self._extent(memory, lowered, owners, values) for memory in members}
         registers = [self._bind(binding, lowered, extents, values) for binding in kernel.bindings]
         name = tables.add_kernel(kernel, launch, self._statement.site)
         passed = [values[var] if var in values else places.operand(var) for var in kernel.uniforms]

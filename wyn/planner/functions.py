@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from wyn.base.signature import Signature
 from wyn.kernels.frame import Fault
+from wyn.mir.analysis.bounds import Bounds
 from wyn.mir.nodes import Block, Call, Check, Function, If, Literal, Loop, Prim, Reshape, Statement
 from wyn.mir.queries import calls_procedure, is_table, overwritten, table_elements
 from wyn.mir.sizes import needed_for
@@ -72,7 +73,7 @@ def plan_guard(guard: Function) -> Procedure:
         op, (result,) = statement.op, statement.results
         assert isinstance(op, Prim)
         args = map(places.operand, op.args)
-        places.registers[result] = steps.compute(op.name, *args, scalar=result.scalar)
+        places.registers[result] = steps.computed(op.name, *args, scalar=result.scalar)
     return Procedure(inputs, steps.current, list(map(places.operand, guard.body.results)))
 
 
@@ -90,6 +91,8 @@ class _Planner:
         self._function, self._steps, self._tables = function, steps, tables
         self._forecast, self._planned = forecast, planned
         self._mover = Mover(steps, tables, forecast, function.site)
+        if tables.target.processor is not None:
+            tables.shared.proven |= Bounds(function, forecast.ensures).proven
 
     def entry(self) -> tuple[list[Register], list[Step], list[Operand | ArrayOutput]]:
         body, mover = self._function.body, self._mover
@@ -161,7 +164,7 @@ class _Planner:
                 self._if(statement, op)
             case Prim(name, args) if on_host:
                 scalar, hint = results[0].scalar, results[0].name
-                register = self._steps.compute(
+                register = self._steps.computed(
                     name, *self._mover.operands(args), scalar=scalar, name=hint
                 )
                 places.registers[results[0]] = register

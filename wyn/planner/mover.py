@@ -20,7 +20,7 @@ from wyn.planner.places import Places
 from wyn.planner.steps import Steps
 from wyn.planner.tables import Tables
 from wyn.schedule.forecast import Forecast
-from wyn.schedule.launch import Account, Launch, Worker, Write
+from wyn.schedule.launch import Account, Launch, Vectors, Worker, Write
 
 MOST_FLOATING = 64  # operations behind one variable, or elements of a table
 
@@ -89,6 +89,10 @@ class Mover:
         account = Account("copy", "a thread for each element") if indices else Account("scalars")
         body = Block(indices, list(ordered), tuple(values))
         launch = Launch(space, Worker.THREAD, body, writes, (None,) * len(results), account)
+        if processor := self._tables.target.processor:
+            launch.vectors = Vectors(
+                processor.lanes, len(space) - 1 if space else None, len(space) > 1
+            )
         site = statements[0].site if statements else self.site
         self.launch(Statement(launch, tuple(results), site), slots)
 

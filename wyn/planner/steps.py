@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 
 from wyn.base.scalars import I32, Scalar
 from wyn.errors import Location
 from wyn.plan.nodes import Alloc, Compute, Move, Operand, Register, Step
+
+_FOLDED: dict[str, Callable[..., int]] = {
+    "min": min,
+    "max": max,
+    "add": lambda a, b: min(a + b, 2**31 - 1),
+    "div": lambda a, b: a // (b or 1),
+}
 
 
 class Steps:
@@ -55,7 +62,12 @@ class Steps:
         self.add(Alloc(register, scalar, shape, name, location, data))
         return register
 
-    def compute(self, prim: str, *args: Operand, scalar: Scalar = I32, name: str = "") -> Register:
+    def compute(self, prim: str, *args: Operand, scalar: Scalar = I32) -> Operand:
+        if prim in _FOLDED and all(type(arg) is int for arg in args):
+            return int(_FOLDED[prim](*args))
+        return self.computed(prim, *args, scalar=scalar)
+
+    def computed(self, prim: str, *args: Operand, scalar: Scalar = I32, name: str = "") -> Register:
         """A register changes only between the trips of a loop, so equal steps can be shared."""
         key = (prim, scalar, *args)
         if key not in self._computed:

@@ -36,14 +36,17 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
 
     def by_threads() -> Sequence[Atom]:
         is_heavy = has_loops(par.body) or len(par.body.statements) > 100
-        shortest = 1 if is_heavy else _SHORTEST_CHUNK
+        shortest = policy.shortest_chunk // (_SHORTEST_CHUNK if is_heavy else 1)
         if isinstance(size, Const) and size.value <= shortest:
             return _Fold(nest, statement, par, Chunks(size, ONE, size), Worker.THREAD).whole()
         sharing = min(len(shapes.sharing_axes(code, nest.indices)), 2)
         workers = i32(policy.enough_threads * policy.points_a_thread[sharing])
         wanted = ceil_div(b, workers, b.prim("max", nest.points, ONE))
         wanted = b.prim("min", wanted, i32(_MOST_THREAD_CHUNKS))
-        chunks = cut(b, size, wanted, i32(shortest), 1 if is_heavy else 16)
+        granule = 1 if shortest == 1 else 16
+        chunks = cut(b, size, wanted, i32(shortest), granule)
+        if nest.processor and nest.forecast.preferred(b.prim("eq", chunks.count, ONE)) is TRUE:
+            return _Fold(nest, statement, par, Chunks(size, ONE, size), Worker.THREAD).whole()
         return _Fold(nest, statement, par, chunks, Worker.THREAD).chunked()
 
     def by_groups() -> Sequence[Atom]:

@@ -65,6 +65,18 @@ class Forecast:
             return condition
         return TRUE if verdict else FALSE
 
+    def ensures(self, low: Atom, gap: int, high: Atom) -> bool:
+        """Whether the guard can vouch that `low + gap <= high`, for two natural numbers."""
+        small, large = self.value(low), self.value(high)
+        if small is None or large is None or not self.expected.is_certain or small + gap > large:
+            return False
+        sides = (
+            (low, self.prim("sub", high, i32(gap)))
+            if gap > 0
+            else (self.prim("add", low, i32(gap)), high)
+        )
+        return bool(self.predict(self.prim("le", *sides)))
+
     def predict(self, condition: Atom) -> bool | None:
         term = self._deciding(self._term(condition, self._terms))
         if term is None:

@@ -33,6 +33,7 @@ class Write:
     operator: Operator | None = None
     displaced: tuple[int, Atoms] | None = None
     length: Atom | None = None  # of a filter's result, if it is known ahead; 0 only with no input
+    is_alone: bool = False  # whether no other worker writes there, so that it needs no atomics
 
     def atoms(self) -> Atoms:
         optional = [atom for atom in (self.offset, self.guard, self.length) if atom is not None]
@@ -56,6 +57,42 @@ class Account:
     why_sequential: str = "it is part of sequential scalar code"  # of the others in its body
 
 
+@dataclass(frozen=True, slots=True)
+class Vectors:
+    """How a processor runs a launch, with workgroups of `width` threads that are SIMD lanes.
+
+    They take neighbouring points along `axis`, or in row-major order if it `is_flat`. Each thread
+    may take a `tile` of points along the axis `tiled`. With no `axis` a workgroup takes one point,
+    and its threads divide the operators whose indices are `shared`.
+    """
+
+    width: int
+    axis: int | None = None
+    is_flat: bool = False
+    tiled: int | None = None
+    tile: int = 1
+    shared: frozenset[Var] = frozenset()
+
+    def lengths(self, rank: int) -> list[int]:
+        """The points that a workgroup takes at once, along each axis."""
+        axis = 0 if self.is_flat else self.axis
+        return [
+            self.width if k == axis else self.tile if k == self.tiled else 1 for k in range(rank)
+        ]
+
+    def walked(self, rank: int) -> int:
+        """The axis along which a workgroup goes on. Along a tiled one, its vectors stay cached."""
+        return rank - 1 if self.tiled is None else self.tiled
+
+    def __str__(self) -> str:
+        if self.axis is None:
+            return f"{self.width} lanes share its operators" if self.shared else "in scalar code"
+        tiles = f", in tiles of {self.tile} along axis {self.tiled}" if self.tile > 1 else ""
+        return (
+            f"in vectors of {self.width}{'' if self.is_flat else f' along axis {self.axis}'}{tiles}"
+        )
+
+
 @dataclass(slots=True, eq=False)
 class Launch(Op):
     """Runs `body` once for each point of `space`, a worker to a point, and then does `writes`.
@@ -73,10 +110,15 @@ class Launch(Op):
     account: Account
     working: tuple[int, ...] = ()
     is_minor: bool = False  # too little work, beside its neighbours, to repay a tiled kernel
+    vectors: Vectors | None = None
 
     @property
     def indices(self) -> tuple[Var, ...]:
         return self.body.params[: len(self.space)]
+
+    @property
+    def schedule(self) -> str:
+        return self.account.schedule + (f", {self.vectors}" if self.vectors else "")
 
     def operands(self) -> Atoms:
         return (*self.space, *(init for init in self.inits if init is not None))
@@ -90,7 +132,7 @@ class Launch(Op):
             optional = {"from": write.offset, "if": write.guard, "of length": write.length}
             line += "".join(f" {word} {show([atom])}" for word, atom in optional.items() if atom)
             yield line + (" atomically" if write.operator or write.displaced else "")
-        yield f"-- {self.account.schedule}"
+        yield f"-- {self.schedule}"
 
 
 @dataclass(slots=True, eq=False)

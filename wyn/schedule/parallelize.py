@@ -43,7 +43,7 @@ from wyn.schedule.distribution import (
 from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Nest, Point
-from wyn.schedule.policy import POLICIES
+from wyn.schedule.policy import policy_of
 from wyn.schedule.splitting import outputs_apart, stored_first
 from wyn.target import Target
 
@@ -73,7 +73,7 @@ class _Scheduler(Rewriter):
         procedures: PerForecast[Function],
     ) -> None:
         super().__init__(Builder(function.site))
-        self._policy, self._target = POLICIES[target.family], target
+        self._policy, self._target = policy_of(target), target
         self._forecast, self._procedures = forecast, procedures
         self._copier = Rewriter(self.b)
         self._copier.env = self.env
@@ -87,7 +87,7 @@ class _Scheduler(Rewriter):
         return params
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
-        nest = Nest(self._copier, self._forecast)
+        nest = Nest(self._copier, self._forecast, self._target.processor)
         match statement.op:
             case Par() | Update():
                 return self._parallel(nest, statement)

@@ -1,10 +1,10 @@
-"""The sizes at which one schedule gives way to another, for each family of adapter."""
+"""The sizes at which one schedule gives way to another, for each kind of device."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from wyn.target import Family
+from wyn.target import Family, Target
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,9 +15,11 @@ class Policy:
     most_for_one_worker: int  # iterations that take less time than a dispatch
     points_a_thread: tuple[int, int, int]  # by the number of axes along which they share loads
     most_private_bins: int  # words of a histogram of which each worker has a copy
+    shortest_chunk: int = 256  # of light elements
+    has_atomics: bool = True  # without them, results do not depend on which core comes first
 
 
-POLICIES = {
+_POLICIES = {
     Family.GPU: Policy(
         uses_groups=True,
         enough_threads=32_768,
@@ -35,3 +37,17 @@ POLICIES = {
         most_private_bins=4096,
     ),
 }
+_NATIVE = Policy(
+    uses_groups=False,
+    enough_threads=16,
+    enough_groups=0,
+    most_for_one_worker=1024,
+    points_a_thread=(4, 64, 1024),
+    most_private_bins=1 << 18,
+    shortest_chunk=4096,
+    has_atomics=False,
+)
+
+
+def policy_of(target: Target) -> Policy:
+    return _POLICIES[target.family] if target.processor is None else _NATIVE

@@ -29,6 +29,10 @@ def is_scatter(par: Par) -> bool:
 def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]:
     scatter = _Scatter(nest, statement, policy)
     operator = scatter.output.operator
+    if scatter.output.unique and not (operator and (scatter.has_rows or len(operator.neutral) > 1)):
+        return scatter.direct()
+    if not policy.has_atomics:
+        return scatter.in_turn() if operator is None else scatter.without_atomics()
     if operator is None:
         return scatter.direct() if shapes.is_stored_whole(scatter.output) else scatter.by_winner()
     b = nest.b
@@ -50,6 +54,7 @@ class _Scatter:
         self.size = self.copier.atom(self.par.size)
         first = self.output.destinations[0]
         self.bins = self.copier.atoms(first.shape[: len(self.output.indices)])
+        self.has_rows = any(value.shape for value in self.output.values)
         self.words = estimates.product(self.b, self.copier.atoms(first.shape))
         self.starts = [nest.whole(array) for array in self.output.destinations]
         self.b.site = statement.site
@@ -81,17 +86,61 @@ class _Scatter:
 
     def direct(self) -> list[Atom]:
         """Each element stores, or atomically combines, its own values."""
-        operator = self.output.operator
+        operator, is_alone = self.output.operator, self.output.unique
 
         def body(point: Point) -> list[Write]:
             place, inside, values = self._element(point)
             return [
-                Write(k, place, value, None, inside, operator and self._component(operator, k))
+                Write(
+                    k,
+                    place,
+                    value,
+                    None,
+                    inside,
+                    operator and self._component(operator, k),
+                    is_alone=is_alone,
+                )
                 for k, value in enumerate(values)
             ]
 
-        schedule = "a thread for each element" + (", with atomics" if operator else "")
+        schedule = "a thread for each element" + (
+            ", with atomics" if operator and not is_alone else ""
+        )
         return self._launch(schedule, body, [*map(like, self.starts)], self.starts, (self.size,))
+
+    def without_atomics(self) -> list[Atom]:
+        """Private histograms if there are elements enough for several, and else just one."""
+        b, policy = self.b, self.policy
+        is_small = b.prim("le", self.words, i32(policy.most_private_bins))
+        least = b.prim(
+            "max", b.mul(self.words, i32(2 * _ELEMENTS_A_BIN)), i32(4 * policy.shortest_chunk)
+        )
+        is_private = b.prim("and", is_small, b.prim("le", least, self.size))
+        return b.if_(self.nest.forecast.preferred(is_private), self.privatized, self.in_turn)
+
+    def in_turn(self) -> list[Atom]:
+        """One worker for each point of the nest. If that is the only one, it works in place."""
+        nest, copier, arrays = self.nest, self.copier, self.output.destinations
+        working = [] if nest.space else list(enumerate(map(like, self.starts)))
+
+        def body(point: Point) -> list[Write]:
+            (operator,) = copier.operators(self.par)
+
+            def outputs(index: Var) -> list[Output]:
+                copier.inline(self.par.body, [index])
+                values, indices = map(copier.atoms, (self.output.values, self.output.indices))
+                own = [array for _, array in working] or map(as_array, copier.atoms(arrays))
+                return [Scatter(values, indices, tuple(own), operator, self.output.unique)]
+
+            filled = self.b.par(self.size, outputs, self.par.label)
+            return [Write(k, point.nest, array) for k, array in enumerate(filled)]
+
+        why = "its elements may meet in one place, and must do so in a fixed order"
+        account = Account(self.par.label, "a thread for each destination", (), why)
+        results, inits = list(map(like, self.starts)), self.starts if working else ()
+        return nest.launch(
+            account, self.statement.free, body, results, inits=inits, working=working
+        )
 
     def _component(self, operator: Operator, position: int) -> Operator:
         neutral = self.copier.atoms(operator.neutral)

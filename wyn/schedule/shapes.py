@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from wyn.mir.analysis.cost import static_work
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Scatter, Statement, operator_of
-from wyn.mir.queries import is_separable, overwritten
+from wyn.mir.queries import has_loops, is_separable, overwritten
+from wyn.mir.sizes import dependents
 from wyn.mir.values import Atom, Const, Var
 
 TINY = 32  # iterations that are not worth sharing out
@@ -152,3 +153,21 @@ def coalesces_by_thread(statements: Sequence[Statement], indices: Sequence[Var])
         not axes <= read.axes or _INNER not in read.last_axes
         for read in _inner_reads(statements, indices)
     )
+
+
+def runs_in_step(block: Block, roots: set[Var]) -> bool:
+    """Whether the block's loops take the same course whatever the values of `roots`."""
+    fixed = {*block.free, *block.params} - roots
+    varying = dependents(block.statements, roots)
+    fixed.update(r for statement in block.statements for r in statement.results if r not in varying)
+    for statement in block.walk():
+        op = statement.op
+        if isinstance(op, Par | Loop):
+            course = op.size if isinstance(op, Par) else op.count
+        elif isinstance(op, If) and any(map(has_loops, op.blocks())):
+            course = op.condition
+        else:
+            continue
+        if not isinstance(course, Const) and course not in fixed:
+            return False
+    return True

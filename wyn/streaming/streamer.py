@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import uuid
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wyn.base.locks import ForkSafeLock
 from wyn.driver import pipeline
 from wyn.driver.runner import Runner
 from wyn.driver.units import SourceUnit
@@ -23,10 +23,11 @@ from wyn.streaming.split.pieces import Piece
 from wyn.target import Target
 
 if TYPE_CHECKING:
-    from wyn.runtime.gpu.executor import Executable
+    from wyn.driver.runner import Executable
 
 _MOST_REMEMBERED = 32
-_lock = threading.RLock()
+_NATIVE_CHUNK_BYTES = 1 << 32  # fewer elements than a native array may have
+_lock = ForkSafeLock()
 _received: OrderedDict[str, Streamer] = OrderedDict()
 
 
@@ -57,6 +58,8 @@ class Streamer:
     @property
     def limit(self) -> int:
         """The most bytes that one array may have on the device."""
+        if self.runner.backend == "cpu":
+            return _NATIVE_CHUNK_BYTES
         limit = self.runner.target.binding_bytes
         if self.runner.chosen_target is not None and self.runner.backend == "gpu":
             return min(limit, device.current_target().binding_bytes)
@@ -77,15 +80,14 @@ class Streamer:
         return self._executable(piece).call(arguments)
 
     def _executable(self, piece: Piece) -> Executable:
-        from wyn.runtime.gpu.executor import Executable
-
-        session, target = device.session(), self.runner.target
+        target = self.runner.running_target
+        session = None if target.processor else device.session()
         with _lock:
             loaded = self._loaded.get((piece, target))
-            if loaded is None or loaded.session is not session:
-                function, chosen = piece.function, self.runner.chosen_target
+            if loaded is None or getattr(loaded, "session", None) is not session:
+                function = piece.function
                 compiled = pipeline.compile_function(function, piece.signature, target, self._links)
-                loaded = Executable(session, compiled, function.name, chosen)
+                loaded = self.runner.load(compiled, function.name, target)
                 self._loaded[piece, target] = loaded
             return loaded
 

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from wyn.api.program import Entry
 from wyn.cli.calls import add_call_options, counting_units, load_entry, read_arguments
-from wyn.cli.data.columns import split
 from wyn.cli.options import wrong_call
+from wyn.data.columns import split
 from wyn.runtime import device, synchronize
 from wyn.runtime.arrays import to_device
+from wyn.runtime.cpu import machine
 from wyn.runtime.values import bind, from_leaves
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 def add_options(parser: ArgumentParser) -> None:
     add_call_options(parser)
+    parser.add_argument("--backend", choices=["gpu", "cpu"], help="default: as for `wync run`")
     parser.add_argument("--runs", type=int, default=10, metavar="N", help="default: 10")
     parser.add_argument(
         "--transfer", action="store_true", help="also time moving the data to and from the device"
@@ -31,15 +33,21 @@ def add_options(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> int:
     if options.runs < 1:
         raise wrong_call("--runs must be at least 1")
-    entry = load_entry(options, "gpu")
+    entry = load_entry(options, options.backend)
     arguments = read_arguments(entry, options)
     entry = counting_units(entry)
-    device.session()  # Opening the device is no part of the first call.
-    if not options.transfer:
+    is_native = entry.backend == "cpu"
+    if not is_native:
+        device.session()  # Opening the device is no part of the first call.
+    if not is_native and not options.transfer:
         arguments = _on_device(entry, arguments)
     first, *later = (_time(entry, arguments) for _ in range(options.runs + 1))
-    adapter = next(one for one in device.describe_adapters() if one.in_use)
-    print(f"{entry.name} on {adapter.description}")
+    adapters = (
+        (one.description for one in device.describe_adapters() if one.in_use)
+        if not is_native
+        else None
+    )
+    print(f"{entry.name} on {next(adapters) if adapters else machine.description()}")
     print(f"first call: {first * 1e3:.3f} ms, compilation included")
     print(
         f"next {len(later)}: median {statistics.median(later) * 1e3:.3f} ms, "

@@ -15,6 +15,7 @@ from wyn.driver import pipeline
 from wyn.driver.units import SourceUnit
 from wyn.explain.calls import WorkReport, explain_call
 from wyn.explain.operators import OperatorReport, explain_operators
+from wyn.runtime.cpu import machine
 from wyn.runtime.device import portable_target
 from wyn.runtime.values import bind
 from wyn.streaming.split.entry import split_entry
@@ -27,6 +28,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
     add_argument_options(parser)
     add_entry_option(parser)
+    parser.add_argument("--backend", choices=["gpu", "cpu"], help="default: as for `wync run`")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -36,21 +38,22 @@ def main(options: Namespace) -> int:
 
 
 def _explain_call(options: Namespace) -> None:
-    program = load(options.file)
+    program = load(options.file, options.backend)
     entry = program[choose_entry(options.file, program, options.entry)]
     assert isinstance(entry.unit, SourceUnit)
-    target, values = entry.target, read_arguments(entry, options)
+    target = machine.current_target() if entry.backend == "cpu" else entry.target
+    family, values = "native" if target.processor else target.family, read_arguments(entry, options)
     arguments = bind(counting_units(entry).signature, values, {}, target.binding_bytes)
     inputs = [*arguments.sizes, *arguments.leaves]
     reports = explain_call(entry.unit.program(), entry.name, target, inputs)
     streams = arguments.read_if_fitting(target.binding_bytes) is None
     if options.json:
-        facts = {"entry": entry.name, "family": target.family, "streams": streams, "work": reports}
+        facts = {"entry": entry.name, "family": family, "streams": streams, "work": reports}
         return print(json.dumps(facts, indent=2, default=asdict))
     total = sum(report.operations for report in reports) or 1
     kernels = {kernel for report in reports for kernel in report.kernels}
     print(f"{entry.name}: {_dispatches(reports)} of {_plural(len(kernels), 'kernel')}", end="")
-    print(f" in the {target.family} family, about {total:.1e} operations" if reports else "")
+    print(f" in the {family} family, about {total:.1e} operations" if reports else "")
     if streams:
         print("an argument is larger than one binding, so this work is streamed in chunks")
     for report in reports[:_MOST_SHOWN]:

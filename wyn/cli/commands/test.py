@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
 from wyn.api.program import Program
 from wyn.base.source import Source
@@ -21,6 +22,7 @@ from wyn.driver.units import SourceUnit
 from wyn.errors import Error, Note
 from wyn.front.program import read_source
 from wyn.runtime import device
+from wyn.runtime.cpu import machine
 from wyn.target import Family, Target
 
 
@@ -48,13 +50,13 @@ class _Tally:
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or a folder")
     parser.add_argument("--update", action="store_true", help="rewrite the goldens that differ")
-    parser.add_argument("--backend", choices=["gpu", "interp"], help="default: both")
+    parser.add_argument("--backend", choices=get_args(Backend), help="default: all that are there")
     add_link_option(parser)
 
 
 def main(options: Namespace) -> int:
     paths = [file for path in options.paths for file in _programs(path)]
-    configurations = list(_configurations(options.backend))
+    configurations = list(_configurations(options.backend, bool(options.link)))
     links = read_links(options.link)
     tally = _Tally()
     for path in paths:
@@ -82,12 +84,12 @@ def _programs(path: Path) -> list[Path]:
     return visible
 
 
-def _configurations(backend: str | None) -> Iterator[_Configuration]:
-    if backend != "gpu":
+def _configurations(backend: str | None, has_links: bool) -> Iterator[_Configuration]:
+    if backend in (None, "interp"):
         yield _Configuration("interpreter", "interp")
-    if backend is None and not device.available():
-        device.announce_fallback()
-    elif backend != "interp":
+    if backend == "cpu" or (backend is None and machine.is_installed() and not has_links):
+        yield _Configuration("native code", "cpu")
+    if backend == "gpu" or (backend is None and device.available()):
         target = device.current_target()
         for family in Family:
             yield _Configuration(f"{family} kernels", "gpu", replace(target, family=family))

@@ -1,4 +1,4 @@
-"""Finds the checks that cannot fail.
+"""Finds the checks that cannot fail, and the accesses that are in range.
 
 It reasons on linear forms over the integers. That is sound for wrapping arithmetic, because a
 value that is congruent to its form equals the form whenever the form is shown to fit in an `i32`.
@@ -7,14 +7,14 @@ value that is congruent to its form equals the form whenever the form is shown t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TypeAlias
 
 from wyn.base.scalars import I32
 from wyn.mir.analysis.affine import Form, combined, form_of
-from wyn.mir.folding import prim_of
-from wyn.mir.nodes import Block, Check, Function, If, Loop, Par, Statement
+from wyn.mir.folding import is_in_range, prim_of
+from wyn.mir.nodes import Block, Check, Function, If, Index, Loop, Par, Statement, Update
 from wyn.mir.values import ZERO, Atom, Const, Var
 
 Fact: TypeAlias = tuple[Atom, int, Atom]
@@ -22,13 +22,21 @@ Fact: TypeAlias = tuple[Atom, int, Atom]
 
 _DEPTH = 6
 _STEPS = 200  # of search, for one check or branch
+_SMALL = 64
 _LARGEST = 2**31 - 1
 
 
 class Bounds:
-    """`proven` holds the checks that sizes, iteration ranges and enclosing branches imply."""
+    """`proven` holds the checks that sizes, iteration ranges and enclosing branches imply.
 
-    def __init__(self, function: Function) -> None:
+    `ensures` may vouch for a fact about two sizes. With it, the code is taken to stop at a failed
+    check, and `proven` also holds each `Index` and `Update` that is in range.
+    """
+
+    def __init__(
+        self, function: Function, ensures: Callable[[Atom, int, Atom], bool] | None = None
+    ) -> None:
+        self._ensures = ensures
         self.proven: set[Statement] = set()
         self._lower: defaultdict[Var, list[Form]] = defaultdict(list)
         self._upper: defaultdict[Var, list[Form]] = defaultdict(list)
@@ -36,16 +44,28 @@ class Bounds:
         self._visit(function.body)
 
     def _visit(self, block: Block) -> None:
+        with ExitStack() as passed:
+            for index in block.params if self._ensures else ():
+                if index.below is not None:
+                    passed.enter_context(self._assuming(_iteration_facts(index, index.below)))
+            self._statements(block, passed)
+
+    def _statements(self, block: Block, passed: ExitStack) -> None:
         for statement in block.statements:
             self._steps = _STEPS
             match statement.op:
                 case Check(condition) if self._holds(condition):
                     self.proven.add(statement)
+                case Check(condition) if self._ensures:
+                    passed.enter_context(self._assuming(self._facts(condition, True)))
+                case Index(array, indices) | Update(array, indices) if self._ensures:
+                    if all(map(self._is_in_range, indices, array.shape)):
+                        self.proven.add(statement)
                 case If(condition, then, otherwise):
                     for branch, holds in ((then, True), (otherwise, False)):
                         with self._assuming(self._facts(condition, holds)):
                             self._visit(branch)
-                case Par(count, body=body) | Loop(count, body=body) if count is not None:
+                case Par(count, body=body) | Loop(count, body=body) if count and not self._ensures:
                     index = body.params[0]
                     with self._assuming(_iteration_facts(index, count)):
                         self._visit(body)
@@ -97,10 +117,15 @@ class Bounds:
             case "or", (a, b):
                 return self._holds(b, depth - 1) or self._holds(a, depth - 1)
             case "in_range", (index, size):
-                return self._shows(ZERO, 0, index) and self._shows(index, 1, size)
+                return self._is_in_range(index, size)
             case ((("lt" | "le" | "ne") as name), (a, b)) if a.scalar is I32:
                 return self._shows(b, 1, a) if name == "ne" else self._shows(a, name == "lt", b)
         return False
+
+    def _is_in_range(self, index: Atom, size: Atom) -> bool:
+        return is_in_range(index, size) or (
+            self._shows(ZERO, 0, index) and self._shows(index, 1, size)
+        )
 
     def _shows(self, low: Atom, gap: int, high: Atom) -> bool:
         return self._is_natural(self._slack(low, gap, high))
@@ -123,14 +148,29 @@ class Bounds:
             return form.get(None, 0) >= 0
         self._steps -= 1
         rest, from_below = combined(form, {var: form[var]}, -1), form[var] > 0
-        return self._steps > 0 and any(
-            all(self._is_natural(combined(rest, case, form[var])) for case in cases)
-            for cases in self._bounds(var, from_below)
+        return self._is_ensured(form) or (
+            self._steps > 0
+            and any(
+                all(self._is_natural(combined(rest, case, form[var])) for case in cases)
+                for cases in self._bounds(var, from_below)
+            )
+        )
+
+    def _is_ensured(self, form: Form) -> bool:
+        """Whether it compares sizes, give or take a little, in a way that is vouched for."""
+        sides = {factor: var for var, factor in form.items() if var and var.is_natural}
+        gap = -form.get(None, 0)
+        if self._ensures is None or len(sides) != len(form) - (None in form) or abs(gap) > _SMALL:
+            return False
+        return sides.keys() <= {1, -1} and self._ensures(
+            sides.get(-1, ZERO), gap, sides.get(1, ZERO)
         )
 
     def _bounds(self, var: Var, from_below: bool) -> Iterator[list[Form]]:
         """Lists of forms, one of each of which is a bound on `var`."""
         yield from ([bound] for bound in (self._lower if from_below else self._upper)[var][-3:])
+        if var.below is not None and not from_below and var.definition:
+            yield [combined(self._exact(var.below), {None: -1})]
         least = 0 if var.is_natural else -_LARGEST - 1
         yield [{None: least if from_below else _LARGEST}]
         prim = prim_of(var)

@@ -36,6 +36,10 @@ def is_basic(prim: Prim) -> bool:
     return prim.name in _BASIC
 
 
+def is_addressing(statement: Statement) -> bool:
+    return isinstance(op := statement.op, Prim) and is_index_arithmetic(op.name, op.args)
+
+
 def prim_cost(prim: Prim) -> float:
     if is_index_arithmetic(prim.name, prim.args):
         return INDEXING
