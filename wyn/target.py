@@ -47,6 +47,12 @@ class Target:
     binding_bytes: int = 128 << 20
     pairs_words: bool = False  # move vectors as native 64-bit integers
     host_loops: bool = False  # run every loop around operators on the host, however short its step
+    probes_loops: bool = True  # look for loops that the driver cut short, as old lavapipe does
+    dispatch_work: int = 1 << 33  # operations that take well under a second; 0 for no limit
+    watches_loops: bool = False  # stop a loop whose length was not foreseen, once it is too long
+    pauses_loops: bool = False  # spread such a loop over several dispatches instead
+    subgroups: bool = False
+    float_atomics: bool = False
     processor: Processor | None = None  # for native code, which has a family of its own
 
     def __setstate__(self, fields: list[Any]) -> None:

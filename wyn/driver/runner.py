@@ -47,7 +47,7 @@ class Runner:
     ) -> None:
         self.unit, self.name, self.signature = unit, name, unit.signatures[name]
         self.chosen_backend, self.chosen_target = backend, target
-        self._host_loops = False  # since a driver cut a loop short
+        self._loops_cut = 0  # how often a loop in a kernel has proved too long
         self._loaded: list[tuple[Callable[..., bool], Executable]] = []
         self._loaded_for: object = None
 
@@ -78,14 +78,19 @@ class Runner:
 
     @property
     def running_target(self) -> Target:
-        """What the code of a call is made for."""
-        return machine.current_target() if self.backend == "cpu" else self._shader_target()
+        """What code that only this runtime runs is made for."""
+        return machine.current_target() if self.backend == "cpu" else self.target
 
     def ahead_of_time(self) -> Compiled:
-        return self.unit.ahead_of_time(self.name, self._shader_target())
+        return self.unit.ahead_of_time(self.name, self._shader_target(is_watched=False))
 
-    def _shader_target(self) -> Target:
-        return replace(self.target, host_loops=True) if self._host_loops else self.target
+    def _shader_target(self, *, is_watched: bool) -> Target:
+        """Each loop that proves too long brings the next remedy."""
+        target, cuts = self.target, self._loops_cut
+        target = (
+            replace(target, watches_loops=True, pauses_loops=cuts > 0) if is_watched else target
+        )
+        return replace(target, host_loops=True) if cuts > 1 else target
 
     def run(self, arguments: Arguments) -> list[Any]:
         """The result's leaves."""
@@ -94,9 +99,9 @@ class Runner:
         try:
             return self.executable(arguments).call(arguments)
         except LoopCutError:
-            if self._host_loops or isinstance(self.unit, CompiledUnit):
+            if self._loops_cut > 1 or isinstance(self.unit, CompiledUnit):
                 raise
-            self._host_loops = True
+            self._loops_cut += 1
         return self.run(arguments)
 
     def profile(self, arguments: Arguments) -> list[KernelTime]:
@@ -117,7 +122,7 @@ class Runner:
         if self._loaded_for is not _NATIVE:
             is_native = not self._loaded and self.backend == "cpu"
             state = (
-                _NATIVE if is_native else (device.session(), settings.schedule(), self._host_loops)
+                _NATIVE if is_native else (device.session(), settings.schedule(), self._loops_cut)
             )
             if self._loaded_for != state:
                 self._loaded, self._loaded_for = [], state
@@ -125,7 +130,11 @@ class Runner:
         for admits, executable in loaded:
             if admits(*inputs):
                 return executable
-        target = machine.current_target() if self._loaded_for is _NATIVE else self._shader_target()
+        target = (
+            machine.current_target()
+            if self._loaded_for is _NATIVE
+            else self._shader_target(is_watched=True)
+        )
         compiled = self.unit.for_call(self.name, target, inputs)
         executable = self.load(compiled, self.name, target)
         loaded.append((translate_guard(compiled.guard), executable))

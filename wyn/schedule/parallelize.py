@@ -44,6 +44,7 @@ from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Nest, Point
 from wyn.schedule.policy import policy_of
+from wyn.schedule.size_branches import decide_size_branches
 from wyn.schedule.splitting import outputs_apart, stored_first
 from wyn.target import Target
 
@@ -79,6 +80,7 @@ class _Scheduler(Rewriter):
         self._copier.env = self.env
 
     def function(self, function: Function) -> Function:
+        function = decide_size_branches(function, self._forecast)
         return remove_dead_code(super().function(function))
 
     def parameters(self, function: Function) -> list[Var]:

@@ -92,12 +92,12 @@ def _explain_operators(options: Namespace) -> None:
         reports = {"operators": operators, "parameters": parameters}
         print(json.dumps({"entry": entry, **reports}, indent=2, default=asdict))
     else:
-        print("\n\n".join(map(_describe, operators)) or f"{entry} has no array operator")
+        print("\n\n".join(map(describe_operator, operators)) or f"{entry} has no array operator")
         if parameters:
             print("\nlarger than one binding:", *map(_describe_streaming, parameters), sep="\n")
 
 
-def _describe(report: OperatorReport) -> str:
+def describe_operator(report: OperatorReport) -> str:
     facts = {
         "path": " > ".join(report.call_path),
         "input": "; ".join(report.inputs),

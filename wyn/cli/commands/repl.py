@@ -10,7 +10,7 @@ from typing import get_args
 
 import wyn
 from wyn.base.extras import needing
-from wyn.cli.commands.explain import _describe
+from wyn.cli.commands.explain import describe_operator
 from wyn.data.columns import from_result
 from wyn.data.printing import format_value
 from wyn.driver.runner import Backend
@@ -124,7 +124,7 @@ def _explain(session: Session, expression: Cell) -> None:
     entry = session.entries.get(name) or session.entry_for(expression)
     program = entry.source_unit(":explain").program()
     reports = explain_operators(program, entry.name, portable_target())
-    print("\n\n".join(map(_describe, reports)) or "this has no array operator")
+    print("\n\n".join(map(describe_operator, reports)) or "this has no array operator")
 
 
 def _load(session: Session, path: Path) -> None:

@@ -148,6 +148,10 @@ class Bounds:
             return form.get(None, 0) >= 0
         self._steps -= 1
         rest, from_below = combined(form, {var: form[var]}, -1), form[var] > 0
+        if (multiple := self._as_dividend(var, form[var])) and self._is_natural(
+            combined(rest, multiple)
+        ):
+            return True
         return self._is_ensured(form) or (
             self._steps > 0
             and any(
@@ -155,6 +159,13 @@ class Bounds:
                 for cases in self._bounds(var, from_below)
             )
         )
+
+    def _as_dividend(self, var: Var, factor: int) -> Form | None:
+        """A lower bound on `factor * var`, if that undoes a division: c (x / c) <= x."""
+        match (prim := prim_of(var)) and (prim.name, prim.args):
+            case "div", (x, Const(value=by)) if by > 0 and factor < 0 and factor % by == 0:
+                return combined({}, self._exact(x), factor // by)
+        return None
 
     def _is_ensured(self, form: Form) -> bool:
         """Whether it compares sizes, give or take a little, in a way that is vouched for."""

@@ -47,7 +47,13 @@ def current_target() -> Target:
     processor = Processor(
         llvm().get_host_cpu_name(), _features(), llvm().llvm_version_info[0], cores
     )
-    return Target(storage_buffers=1 << 20, binding_bytes=_LARGEST_ARRAY, processor=processor)
+    return Target(
+        storage_buffers=1 << 20,
+        binding_bytes=_LARGEST_ARRAY,
+        probes_loops=False,
+        dispatch_work=0,
+        processor=processor,
+    )
 
 
 def description() -> str:
