@@ -141,7 +141,8 @@ def test_definitions_are_found_in_the_library_and_in_imports(editor):
     assert line_at('import "shapes"\ndef a = ar¦ea(1)') == ("shapes.wyn", "area(r: f32) = r * r")
     assert line_at("def a = su¦m([1])")[1].startswith("sum<")
     assert line_at("def a = lin¦alg.dot([1], [1])")[0] == "linalg.wyn"
-    assert line_at("def a(k: random.k¦ey) = k")[1].startswith("key =")
+    for name in "ab":  # The library is checked only for the first.
+        assert line_at(f"def {name}(k: random.k¦ey) = k")[1].startswith("key =")
     assert line_at("def x = 1\ndef f(y) = let x = y in ¦x")[1] == "x = y in x"
     (editor.folder / "shapes.wyn").write_text("def area(r: f32) = q\n")
     assert "shapes.wyn:1:20" in editor.problems('import "shapes"\ndef a = 1')[0][1]

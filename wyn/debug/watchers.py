@@ -129,7 +129,7 @@ class _Watcher(Rewriter):
 
     def _any(self, test: str, atoms: Iterable[Atom]) -> Atom:
         floats = (atom for atom in atoms if atom.scalar.is_float and not atom.shape)
-        return reduce(partial(self.b.prim, "or"), (self.b.prim(test, x) for x in floats), FALSE)
+        return reduce(partial(self.b.prim, "or"), [FALSE, *(self.b.prim(test, x) for x in floats)])
 
 
 def _is_suspect(statement: Statement) -> bool:
@@ -222,7 +222,9 @@ class ProgramWatcher(_Watcher):
 
     def _first_element(self, value: Atom) -> Atom:
         b = self.b
-        has_one = reduce(partial(b.prim, "and"), (b.prim("lt", ZERO, n) for n in value.shape), TRUE)
+        has_one = reduce(
+            partial(b.prim, "and"), [TRUE, *(b.prim("lt", ZERO, n) for n in value.shape)]
+        )
         at = [ZERO] * len(value.shape)
         return b.if_(has_one, lambda: [b.index(value, *at)], lambda: [const(value.scalar, 0)])[0]
 

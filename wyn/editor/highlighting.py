@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pygments.lexer import RegexLexer, bygroups, words
+from pygments.lexer import RegexLexer, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
 from wyn.front.syntax.lexer import KEYWORDS
@@ -22,15 +22,12 @@ class WynLexer(RegexLexer):
             (r"-- \|.*", String.Doc),
             (r"--.*", Comment.Single),
             (r'"[^"\n]*"', String.Double),
-            (
-                rf"(def|entry|extern|sig)(\s+)({_NAME})",
-                bygroups(Keyword, Whitespace, Name.Function),
-            ),
+            (rf"(?:(?<=\bdef )|(?<=\bentry )|(?<=\bextern )|(?<=\bsig )){_NAME}", Name.Function),
             (rf"(?:true|false){_END}", Keyword.Constant),
             (words(sorted(KEYWORDS), suffix=_END), Keyword),
             (rf"(?:vec[234]|mat[234](?:x[234])?)?{_SCALAR}{_END}", Keyword.Type),
             (_NAME, Name),
-            (rf"(#\[)({_NAME})", bygroups(Punctuation, Name.Decorator)),
+            (rf"#\[{_NAME}\]?", Name.Decorator),
             (rf"#{_NAME}", Name.Tag),
             (r"0[xXbB]\w*", Number.Integer),
             (r"\.\.[.<>]?", Operator),

@@ -101,7 +101,7 @@ class _Layout:
 
     def _items(self, parts: Parts) -> list[Doc]:
         """Each item with the comma after it. The last has one only if the list is broken."""
-        items, docs = parts[::2], []
+        items, docs = parts[::2], list[Doc]()
         for k, item in enumerate(items):
             after = self._comments.after(_edge(item, -1))
             doc = self.doc(item)
@@ -148,15 +148,15 @@ class _Layout:
         return Group(self._enclosed(parts[0], Row(*_joined(LINE, items)), parts[-1]))
 
     def parenthesized(self, parts: Parts) -> Doc:
-        if len(parts[1:-1:2]) != 1:
-            return self.listed(parts)
-        return self.unbroken(parts)
+        if len(items := parts[1:-1:2]) == 1:
+            return self.unbroken(parts)
+        return self.literal(parts) if all(map(_is_number, items)) else self.listed(parts)
 
     def call(self, parts: Parts) -> Doc:
         """A lambda or a literal at the end starts on the line of the call, if there is room."""
         callee, opener, *inside, closer = parts
-        last = inside[::2][-1] if inside else closer
-        if not (isinstance(last, Tree) and last.kind in ("lambda_", "array", "record")):
+        *others, last = inside[::2] or [closer]
+        if not _is(last, "lambda_", "array", "record") or any(x.kind == last.kind for x in others):
             return Row(self.doc(callee), Group(self._packed(parts[1:])))
         name, start, items = self.doc(callee), self.doc(opener), self._items(inside)
         above, end = self._comments.above(_edge(closer, 0)), self.doc(closer)
@@ -306,7 +306,7 @@ _KINDS: dict[Rule, str] = {
     _Layout.literal: "array vector record record_type",
     _Layout.definition: """function constant entry constant_entry extern function_binding
         function_specification""",
-    _Layout.headed: "binding case signature_declaration module_declaration",
+    _Layout.headed: "binding initial case signature_declaration module_declaration",
     _Layout.structure: "structure signature",
     _Layout.update: "update field_update",
 }

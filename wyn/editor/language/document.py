@@ -32,6 +32,9 @@ from wyn.front.warnings import find_warnings
 
 _NAMED = re.compile(r"\b(?:def|extern)\s+([A-Za-z_][\w']*)")
 
+library_declarations: dict[tuple[int, str], Span] = {}
+"""By the identity of each meaning, and its name. The library is checked once in a process."""
+
 
 class Place(NamedTuple):
     """A stretch of one line of a file, as it is now. Lines and columns count from 1."""
@@ -125,7 +128,7 @@ class Document:
     def scope_of(self, checked: Checked | None) -> Module:
         """What a piece can use or, with none, what the whole file declares."""
         scope = Module(parent=library_scope())
-        for each in self.checked[: checked and self.checked.index(checked)]:
+        for each in self.checked[: self.checked.index(checked) if checked else None]:
             scope.members.update(each.members)
         return scope
 
@@ -225,6 +228,9 @@ class Document:
         with listening() as checked.mentions:
             for node in piece.declarations:
                 checked.members |= checker.add(node, scope, entries)
+        for span, meaning, name, declares in checked.mentions:
+            if declares and span.source.is_library and not isinstance(meaning, core.Local):
+                library_declarations[id(meaning), name] = span
         if piece.syntax_errors and not piece.declarations:
             self._stand_in(checked, scope)
         shown = (error for error in checker.errors if not isinstance(error, AlreadyReported))

@@ -36,4 +36,5 @@ def _interface(definition: core.Definition) -> list[object]:
                 return type(part), part.labels, part.alias, len(part.parts)
         return part
 
-    return [definition.consumes, *map(described, [*own, *t.walk(definition.type)])]
+    parts: list[t.Type] = [*own, *t.walk(definition.type)]
+    return [definition.consumes, *(described(part) for part in parts)]

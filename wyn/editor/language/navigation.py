@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wyn.base.source import Source, Span
-from wyn.editor.language.document import Checked, Document, Place
+from wyn.editor.language.document import Checked, Document, Place, library_declarations
 from wyn.editor.language.words import Use, Word, declared_word
 from wyn.front.syntax import ast
 from wyn.front.types import core
@@ -71,6 +71,8 @@ def _type_parameters(node: object) -> Iterator[ast.TypeParameter]:
 def declaration_span(document: Document, meaning: object, name: str) -> Span | None:
     if isinstance(meaning, core.Local | core.Definition | ast.TypeParameter):
         return meaning.span
+    if (id(meaning), name) in library_declarations:
+        return library_declarations[id(meaning), name]
     for checked in document.checked:
         for each in checked.mentions:
             if each.declares and each.meaning is meaning and each.name == name:
