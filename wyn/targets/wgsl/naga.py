@@ -42,10 +42,19 @@ def translate(name: str, wgsl: str, language: str, kernels: Sequence[str]) -> di
     options = ["--index-bounds-check-policy", "Restrict", *_OPTIONS.get(language, [])]
     if language != "glsl":
         return {name + suffix: _run(name, wgsl, options, suffix)}
+    wgsl = _without_f16(wgsl)
     return {
         f"{name}.{kernel}{suffix}": _run(name, wgsl, [*options, "--entry-point", kernel], suffix)
         for kernel in kernels
     }
+
+
+def _without_f16(wgsl: str) -> str:
+    """naga's GLSL has no f16, but kernels store and round theirs in f32 already."""
+    if "enable f16;" not in wgsl:
+        return wgsl
+    wgsl = re.sub(r"\bf16\b", "f32", wgsl.replace("enable f16;", ""))
+    return re.sub(r"\b(\d[\d.]*(?:e[-+]?\d+)?|vec\d|mat\dx\d)h\b", r"\1f", wgsl)
 
 
 def _run(name: str, wgsl: str, options: Sequence[str], suffix: str | None = None) -> bytes:

@@ -75,10 +75,9 @@ def _on_float(name: str, scalar: Scalar, value: float) -> str | None:
     if not math.isfinite(value):
         return None
     match name:
-        case "min":
-            return "select({0}, {1}, ({0} > {1}))"
-        case "max":
-            return "select({0}, {1}, ({0} < {1}))"
+        case "min" | "max":
+            beyond = "{0} > {1}" if name == "min" else "{0} < {1}"
+            return f"select({{0}}, {{1}}, ({beyond}) & !wyn_isnan_{scalar}({{0}}))"
         case "pow" | "powi" if value == int(value) and 1 <= abs(value) <= _LONGEST_PRODUCT:
             product = _product(int(abs(value)))
             return product if value > 0 else f"1.0 / ({product})"

@@ -2,7 +2,8 @@
 
 // `y`, unless the logarithm of `x` is infinite or NaN.
 fn wyn_log_edges_T(x: T, y: T) -> T {
-    let edge = select(select(x, wyn_nan_T(), (x < 0.0)), -wyn_inf_T(), x == 0.0);
+    let beyond = select(x, wyn_nan_T(), wyn_is_negative_T(x));
+    let edge = select(beyond, -wyn_inf_T(), (x == 0.0) & wyn_is_finite_T(x));
     return select(edge, y, (x > 0.0) & wyn_is_finite_T(x));
 }
 
@@ -29,7 +30,8 @@ fn wyn_log1p_T(x: T) -> T {
     let u = wyn_settle_T(1.0 + x);
     let lost = (x - wyn_settle_T(u - 1.0)) / u;
     let y = wyn_log_T(u) + select(0.0, lost, (x > -1.0) & (x < 1e18));
-    return select(y, x, wyn_isnan_T(x) | (x > wyn_largest_T) | (wyn_abs_T(x) < 1e-18));
+    let is_unbounded = !wyn_is_finite_T(x) & !wyn_is_negative_T(x);
+    return select(y, x, wyn_isnan_T(x) | is_unbounded | (wyn_abs_T(x) < 1e-18));
 }
 
 fn wyn_expm1_T(x: T) -> T {
@@ -121,13 +123,14 @@ fn wyn_asinh_T(x: T) -> T {
 
 fn wyn_acosh_T(x: T) -> T {
     let t = wyn_settle_T(x - 1.0);
-    return select(wyn_nan_T(), wyn_log_of_hyperbolic_T(t + sqrt(t * (t + 2.0)), x), (x >= 1.0));
+    let y = wyn_log_of_hyperbolic_T(t + sqrt(t * (t + 2.0)), x);
+    return select(wyn_nan_T(), y, (x >= 1.0) & !wyn_isnan_T(x));
 }
 
 fn wyn_atanh_T(x: T) -> T {
     let a = wyn_abs_T(x);
     let y = wyn_copysign_T(0.5 * wyn_log1p_T(2.0 * a / (1.0 - a)), x);
-    return select(wyn_nan_T(), y, (a <= 1.0));
+    return select(wyn_nan_T(), y, (a <= 1.0) & !wyn_isnan_T(x));
 }
 
 fn wyn_erf_T(x: T) -> T {

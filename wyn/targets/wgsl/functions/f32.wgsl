@@ -1,6 +1,5 @@
 // What the generic float functions need to know of f32, and the functions peculiar to it.
 
-const wyn_largest_f32 = 0x1.fffffep127f;
 const wyn_max_exponent_f32 = 127i;
 const wyn_half_precision_f32 = 11i;
 const wyn_large_angle_f32 = 4096.0f;
@@ -12,6 +11,12 @@ fn wyn_from_bits_f32(bits: u32) -> f32 {
 
 fn wyn_is_finite_f32(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7fffffffu) < 0x7f800000u;
+}
+
+// At most the largest finite number, and no longer open to regrouping with the operations that use
+// it. Fast math would drop a float `min`, since it assumes that nothing is larger.
+fn wyn_settle_f32(x: f32) -> f32 {
+    return bitcast<f32>(min(bitcast<i32>(x), 0x7f7fffffi));
 }
 
 // Mesa 26 drops the builtin where its operand may be a constant -inf.
@@ -79,7 +84,7 @@ fn wyn_tanh_f32(x: f32) -> f32 {
     let p = (((1.341982e-8 * z + 2.0661262e-5) * z + 0.003498996) * z + 0.1338398) * z + 1.0;
     let q = (((7.804729e-7 * z + 0.00032910382) * z + 0.025890207) * z + 0.467173) * z + 1.0;
     let y = x * p / q;
-    return select(y, wyn_copysign_f32(1.0, x), (z > 81.0) | (abs(y) > 1.0));
+    return select(y, wyn_copysign_f32(1.0, x), ((abs(x) > 9.0) | (abs(y) > 1.0)) & !wyn_isnan_f32(x));
 }
 
 // Payne and Hanek's reduction. With x = m * 2^e for a whole m, the bits of 1/2π before the e-th

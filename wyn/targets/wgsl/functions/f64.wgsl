@@ -1,7 +1,6 @@
 // What the generic float functions need to know of f64, and the functions peculiar to it.
 // Only arithmetic, `floor`, `ceil` and `sqrt` can be trusted, and there are no bitcasts.
 
-const wyn_largest_f64 = 1.7976931348623157e308lf;
 const wyn_max_exponent_f64 = 1023i;
 const wyn_half_precision_f64 = 25i;
 const wyn_large_angle_f64 = 1048576.0lf;
@@ -11,6 +10,11 @@ const wyn_half_pi_f64 =
 // Scaled into the range of f32, to be tested by bits. `max` stops a driver from regrouping.
 fn wyn_is_finite_f64(x: f64) -> bool {
     return wyn_is_finite_f32(f32(max(wyn_abs_f64(x), 1.0) * 0x1p-900)) & !wyn_isnan_f64(x);
+}
+
+// As for f32, but with no bits to work on. Metal, where fast math is the rule, has no f64.
+fn wyn_settle_f64(x: f64) -> f64 {
+    return min(x, 1.7976931348623157e308lf);
 }
 
 fn wyn_abs_f64(x: f64) -> f64 {

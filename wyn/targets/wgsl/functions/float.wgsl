@@ -18,13 +18,12 @@ fn wyn_is_negative_T(x: T) -> bool {
     return bitcast<i32>(f32(x)) < 0i;
 }
 
-fn wyn_isinf_T(x: T) -> bool {
-    return !(wyn_is_finite_T(x) | wyn_isnan_T(x));
+fn wyn_is_nonzero_T(x: T) -> bool {
+    return (wyn_abs_T(x) > 0.0) & !wyn_isnan_T(x);
 }
 
-// A finite `x`, which a driver can no longer regroup with the operations that use it.
-fn wyn_settle_T(x: T) -> T {
-    return min(x, wyn_largest_T);
+fn wyn_isinf_T(x: T) -> bool {
+    return !(wyn_is_finite_T(x) | wyn_isnan_T(x));
 }
 
 // `magnitude`, with the sign that a * b has, or else NaN. Drivers mishandle arithmetic
@@ -39,11 +38,11 @@ fn wyn_times_zero_T(x: T, like: T) -> T {
 }
 
 fn wyn_times_inf_T(x: T, like: T) -> T {
-    return wyn_extreme_product_T(wyn_inf_f32(), x, like, (wyn_abs_T(x) > 0.0));
+    return wyn_extreme_product_T(wyn_inf_f32(), x, like, wyn_is_nonzero_T(x));
 }
 
 fn wyn_zero_over_T(zero: T, x: T) -> T {
-    return wyn_extreme_product_T(0.0, zero, x, (wyn_abs_T(x) > 0.0));
+    return wyn_extreme_product_T(0.0, zero, x, wyn_is_nonzero_T(x));
 }
 
 fn wyn_sign_T(x: T) -> T {
@@ -51,11 +50,11 @@ fn wyn_sign_T(x: T) -> T {
 }
 
 fn wyn_min_T(a: T, b: T) -> T {
-    return select(b, a, (a < b) | wyn_isnan_T(a));
+    return select(b, a, ((a < b) & !wyn_isnan_T(b)) | wyn_isnan_T(a));
 }
 
 fn wyn_max_T(a: T, b: T) -> T {
-    return select(b, a, (a > b) | wyn_isnan_T(a));
+    return select(b, a, ((a > b) & !wyn_isnan_T(b)) | wyn_isnan_T(a));
 }
 
 fn wyn_fma_T(a: T, b: T, c: T) -> T {
@@ -78,7 +77,7 @@ fn wyn_rem_T(a: T, b: T) -> T {
     if !wyn_is_finite_T(a) | wyn_isnan_T(b) | (b == 0.0) {
         return wyn_nan_T();
     }
-    if wyn_abs_T(a) < wyn_abs_T(b) {
+    if !wyn_is_finite_T(b) | (wyn_abs_T(a) < wyn_abs_T(b)) {
         return a;
     }
     let dividend = wyn_frexp_T(wyn_abs_T(a));

@@ -4,7 +4,7 @@
 // π/2 is taken off in parts, of which all but the last are short enough to multiply exactly.
 fn wyn_reduce_angle_T(x: T) -> vec2<T> {
     if wyn_abs_T(x) >= wyn_large_angle_T {
-        let far = wyn_reduce_large_angle_T(min(wyn_abs_T(x), wyn_largest_T));
+        let far = wyn_reduce_large_angle_T(wyn_settle_T(wyn_abs_T(x)));
         return select(far, -far, (x < 0.0));
     }
     let k = floor(x * 0.6366197723675814 + 0.5);
