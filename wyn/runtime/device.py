@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 import tempfile
 import threading
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wyn import settings
@@ -35,6 +37,8 @@ PORTABLE_LIMITS = {
     "min-uniform-buffer-offset-alignment": 256,
 }
 _MAX_BINDING_BYTES = (2 << 30) - 256  # Byte offsets must fit a signed word.
+# Metal has 31 slots, whatever the limit says. The uniforms take one, and wgpu's sizes another.
+_MAX_STORAGE_BUFFERS = 29
 _OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "shader-int64", "timestamp-query"}
 _FASTEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _ADVICE = "install your GPU's driver, or a software one (Debian: apt install mesa-vulkan-drivers)"
@@ -58,7 +62,7 @@ class AdapterDescription:
 
 def describe_adapters() -> list[AdapterDescription]:
     """Every adapter, fastest first."""
-    chosen = next(iter(_matching(settings.adapter())), None)
+    chosen = _choose(settings.adapter()) if _matching(settings.adapter()) else None
     return [
         AdapterDescription(
             description=_description(adapter),
@@ -103,7 +107,7 @@ def target_of(adapter: Any, portable: bool, family: Family | None) -> Target:
     largest = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"])
     return Target(
         family=family,
-        storage_buffers=limits["max-storage-buffers-per-shader-stage"],
+        storage_buffers=min(limits["max-storage-buffers-per-shader-stage"], _MAX_STORAGE_BUFFERS),
         binding_bytes=min(largest, _MAX_BINDING_BYTES) // 16 * 16,
         pairs_words=family is Family.CPU and not portable and "shader-int64" in adapter.features,
     )
@@ -159,7 +163,8 @@ def _limits(adapter: Any, portable: bool) -> dict[str, int]:
 
 def _choose(text: str) -> Any:
     if matching := _matching(text):
-        return matching[0]
+        twins = [adapter for adapter in matching if _model(adapter) == _model(matching[0])]
+        return twins[_worker_number() % len(twins)] if len(twins) > 1 else twins[0]
     if not _adapters():
         raise DeviceError("no GPU adapter was found", notes=[Note(_ADVICE, kind="help")])
     notes = [Note(f"there is {_description(adapter)}") for adapter in _adapters()]
@@ -170,7 +175,25 @@ def _matching(text: str) -> list[Any]:
     return [adapter for adapter in _adapters() if text.lower() in _description(adapter).lower()]
 
 
+@functools.cache
+def _worker_number() -> int:
+    """What spreads the Dask workers of a machine over its identical cards. It is 0 elsewhere."""
+    if "distributed" not in sys.modules:
+        return 0
+    try:
+        name = sys.modules["distributed"].get_worker().name
+    except ValueError:
+        return 0
+    return int(re.findall(r"\d+", f"0 {name}")[-1])
+
+
 def _description(adapter: Any) -> str:
+    """Identical cards are numbered, so that each can be chosen."""
+    twins = [other for other in _adapters() if _model(other) == _model(adapter)]
+    return _model(adapter) + (f" #{twins.index(adapter) + 1}" if len(twins) > 1 else "")
+
+
+def _model(adapter: Any) -> str:
     driver = adapter.info["description"]
     return f"{adapter.summary}, {driver}" if driver else str(adapter.summary)
 
@@ -185,10 +208,11 @@ def _cuts_loops(adapter: Any) -> bool:
     return _is_software(adapter) and mesa is not None and int(mesa[1]) < 26
 
 
-def _rank(adapter: Any) -> tuple[bool, int]:
+def _rank(adapter: Any) -> tuple[bool, bool, int]:
+    """OpenGL comes last among cards, and again among software adapters."""
     kind = adapter.info["adapter_type"]
     speed = _FASTEST_FIRST.index(kind if kind in _FASTEST_FIRST else "Unknown")
-    return adapter.info["backend_type"].startswith("OpenGL"), speed
+    return _is_software(adapter), adapter.info["backend_type"].startswith("OpenGL"), speed
 
 
 def _adapters() -> list[Any]:
@@ -208,6 +232,7 @@ def _enumerate() -> list[Any]:
     try:
         import wgpu
 
+        import_module("wyn.runtime.gpu.native")  # A forked child needs it, and should not import.
         wgpu.logger.setLevel(max(wgpu.logger.level, 40))  # Probing absent drivers logs warnings.
         adapters = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)
     finally:
@@ -223,6 +248,15 @@ def _forget_sessions() -> None:
     _lock = threading.RLock()
     for inherited in _sessions.values():
         inherited.lost = True
+    if native := sys.modules.get("wyn.runtime.gpu.native"):
+        native.stop_releasing()
+        native.skip_exit_handlers()
+
+
+@atexit.register
+def _leave_sessions() -> None:
+    for opened in open_sessions():
+        opened.commands.leave()
 
 
 if hasattr(os, "register_at_fork"):

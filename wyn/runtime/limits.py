@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from wyn.base.array_names import TAPE_NAME
 from wyn.base.scalars import Scalar
 from wyn.base.source import Span
 from wyn.errors import Location, Note, TooLargeError
@@ -25,6 +26,9 @@ def too_large(
     )
     if where is None:
         return TooLargeError(message)
+    if TAPE_NAME in name:
+        advice = "put #[checkpoint(k)] on the loop, to keep every k-th step and recompute the rest"
+        return TooLargeError(message, where, [Note(advice, kind="help")])
     advice = "only an array that operators read in order along its outer axis can be streamed"
     return TooLargeError(f"{message}, and this line needs it whole", where, [Note(advice)])
 

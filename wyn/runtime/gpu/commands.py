@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wyn.runtime.gpu.interrupts import Interrupts
-from wyn.runtime.gpu.native import finishes_soon
+from wyn.runtime.gpu.native import finishes_soon, resolves_within, stop_releasing
 from wyn.runtime.pool import PooledBuffer
 
 STORAGE_USAGE = "STORAGE|COPY_SRC|COPY_DST"
@@ -18,6 +18,7 @@ _STATE_BYTES = 4 << 10
 _MAX_BIND_GROUPS = 4096
 _FIRST_BATCH, _LARGEST_BATCH = 64, 512  # dispatches and copies
 _BATCH_SECONDS = 0.1
+_EXIT_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -151,6 +152,11 @@ class Commands:
             self._await(promise, buffer)
             if buffer is not None:
                 buffer.unmap()
+
+    def leave(self) -> None:
+        """At exit, give up on work that was interrupted, if it does not end soon."""
+        if self._unfinished and not resolves_within(self._unfinished[0], _EXIT_SECONDS):
+            stop_releasing()
 
     def _await(self, promise: Any, buffer: Any) -> None:
         # This also keeps the promise alive: the driver would crash calling back into a dead one.

@@ -18,6 +18,7 @@ from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.faults import RECORD_BYTES, check_error, decode, unpack
 from wyn.runtime.gpu.commands import BindingLayout
 from wyn.runtime.gpu.fault_log import Outcome
+from wyn.runtime.gpu.rehearsal import Rehearsal
 from wyn.runtime.gpu.session import DRIVER_ERRORS, Contents, Session, Stored
 from wyn.runtime.limits import device_bytes, too_large
 from wyn.runtime.pool import Lease, PooledBuffer
@@ -71,6 +72,7 @@ class Executable:
         self.function = session.perform(
             lambda: translate(entry, lambda step: self._kernel(step, entry.kernels[step.kernel]))
         )
+        self._rehearsal = Rehearsal(self.parameters, self.limit, session.interrupts)
         self._wgsl = compiled.wgsl
         self._module: Any = None
         self._constants: dict[Alloc, Lease] = {}
@@ -88,6 +90,7 @@ class Executable:
             ]
 
         def work() -> list[Any]:
+            self._rehearsal.check(self.function, arguments.sizes, arguments.leaves)
             inherited = bool(self.capacities)
             while True:
                 run = (start or Run)(self)
@@ -282,9 +285,7 @@ class Run:
             return self._borrow(value.lease)
         if not value.shape:
             return value.item()
-        (name, scalar), limit = parameter, self.executable.limit
-        if device_bytes(scalar, value.shape) > limit:
-            raise too_large(name, scalar, value.shape, limit, None)
+        name, scalar = parameter
         # Only the plan refers to this copy, so it may be updated in place and freed early.
         block = self.session.upload(value, scalar, name)
         self._owned.add(block)

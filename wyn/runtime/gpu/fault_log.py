@@ -17,6 +17,7 @@ from wyn.errors import DeviceError, Error
 from wyn.plan.nodes import CheckInfo
 from wyn.runtime.faults import RECORD_BYTES, check_error, decode
 from wyn.runtime.gpu.commands import Commands
+from wyn.runtime.gpu.native import READ_AS_SUBMITTED
 
 FETCH_BYTES = 128 << 10
 _MAX_QUEUED_CALLS = 64
@@ -99,7 +100,7 @@ class FaultLog:
         data = b""
         if spans or self._pending:
             # The copies above are submitted, so wgpu need not submit more before it maps.
-            with self._commands.mapped(self._buffer, "READ_NOSYNC", end) as buffer:
+            with self._commands.mapped(self._buffer, READ_AS_SUBMITTED, end) as buffer:
                 data = bytes(buffer.read_mapped(0, end, copy=False))
             if self._last_use == self._commands.submitted:
                 self._commands.completed = self._last_use

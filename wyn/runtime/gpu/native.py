@@ -1,13 +1,18 @@
-"""The few things that the runtime needs of wgpu-native and that wgpu's Python API lacks."""
+"""All that the runtime needs of wgpu's private API. A test holds wgpu to each part of it."""
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import os
 import time
 from typing import Any
 
+from wgpu.backends.wgpu_native import _api
 from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+READ_AS_SUBMITTED = "READ_NOSYNC"
+"""A mode for mapping. With "READ", wgpu first submits an empty command buffer."""
 
 _SPIN_SECONDS = 300e-6
 _yield = getattr(os, "sched_yield", lambda: time.sleep(0))
@@ -41,6 +46,22 @@ def finishes_soon(device: Any) -> bool:
 
 def resolves_within(promise: Any, seconds: float) -> bool:
     return bool(promise._thread_event.wait(seconds))
+
+
+def stop_releasing() -> None:
+    """Leave every driver object to the end of the process.
+
+    Releasing a device waits for its threads, which a forked child lacks, and for its kernels.
+    """
+    for kind in (_api.GPUObjectBase, _api.GPUDevice, _api.GPUAdapter):
+        kind._release = lambda _: None
+
+
+def skip_exit_handlers() -> None:
+    """Have this process end once Python has finished. Mesa's handlers would join its threads."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
 
 
 def tick_seconds(queue: Any) -> float:

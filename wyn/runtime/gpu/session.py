@@ -12,7 +12,7 @@ import numpy as np
 import wgpu
 
 from wyn.base.scalars import Scalar
-from wyn.errors import DeviceError, Error, Note
+from wyn.errors import DeviceError, Error, Note, TooLargeError
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.device import refuse_after_fork
 from wyn.runtime.gpu.commands import STORAGE_USAGE, Commands
@@ -117,7 +117,7 @@ class Session:
             return self.pool.take(size)
         except (*DRIVER_ERRORS, MemoryError) as error:
             message = f"{_demand(name, scalar, shape, size)}, and the device is out of memory"
-            raise DeviceError(message, notes=[Note(str(error).strip())]) from error
+            raise TooLargeError(message, notes=[Note(str(error).strip())]) from error
 
     def upload(self, array: HostArray, scalar: Scalar, name: str) -> PooledBuffer:
         """A block that holds `array`. No unsubmitted command may use a block of the pool."""

@@ -10,6 +10,7 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.runtime.conversion import HostArray
 from wyn.runtime.gpu.commands import Commands
+from wyn.runtime.gpu.native import READ_AS_SUBMITTED
 from wyn.runtime.pool import PooledBuffer
 
 _QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.
@@ -54,13 +55,13 @@ class Transfers:
         commands, width = self._commands, 4 * scalar.words
         commands.flush()
         if self._shared:
-            with commands.mapped(block.buffer, "READ_NOSYNC", count * width) as buffer:
+            with commands.mapped(block.buffer, READ_AS_SUBMITTED, count * width) as buffer:
                 return decode_array(buffer.read_mapped(copy=False), scalar)
         result = np.empty(count, scalar.dtype)
         for start, size, staging in self._pieces(count * width, "MAP_READ|COPY_DST"):
             commands.encoder().copy_buffer_to_buffer(block.buffer, start, staging, 0, size)
             commands.flush()
-            with commands.mapped(staging, "READ_NOSYNC", size), np.errstate(all="ignore"):
+            with commands.mapped(staging, READ_AS_SUBMITTED, size), np.errstate(all="ignore"):
                 result[start // width : (start + size) // width] = np.frombuffer(
                     staging.read_mapped(copy=False), scalar.storage_dtype
                 )
