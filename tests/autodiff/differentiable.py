@@ -102,6 +102,8 @@ OPERATORS = {
         + weigh2(scan(add, replicate(4, 0.0), grid(xs)))""",
     "reduce_of_matrices": """weigh2(reduce(product2, [[1.0, 0.0], [0.0, 1.0]],
         map(unflatten(2, 2, _), grid(xs))))""",
+    "long_scan_of_matrices": """weigh2(map(flatten, scan(product2, [[1.0, 0.0], [0.0, 1.0]],
+        tabulate(n + 7, |i| tabulate_2d(2, 2, |j, k| 0.5 * xs[(i + 2 * j + k) % n])))))""",
     "scan_of_matrices": """weigh2(map(flatten,
         scan(product2, [[1.0, 0.0], [0.0, 1.0]], map(unflatten(2, 2, _), grid(xs)))))""",
     "value_with_index": """let (v, i) = reduce(|(a, i), (b, j)| if b > a then (b, j) else (a, i),

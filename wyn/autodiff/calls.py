@@ -166,8 +166,7 @@ def _recomputed(
 
 def _is_costly(statement: Statement) -> bool:
     """Whether it is more than scalar code and maps of that, which fuse into their readers."""
-    inner = (s for block in statement.op.blocks() for s in block.walk())
     return any(
         isinstance(op, Loop | Call) or (isinstance(op, Par) and not op.is_map)
-        for op in (s.op for s in (statement, *inner))
+        for op in (s.op for s in statement.walk())
     )

@@ -7,6 +7,10 @@ For a reduction, the result is `z[i] ⊕ (x[i+1] ⊕ ... ⊕ x[n-1])`, which giv
 For a scan, `w[i] = seed[i] + J[i] w[i+1]`, where `J[i]` is the transposed derivative of
 `z[i] ⊕ x[i+1]` in `z[i]`. That is a scan from the end over affine maps.
 
+Where `J` is too large to form, the scan is cut into about `√n` chunks. Each is swept on its own. A
+chunk's elements combine to one, so a single step then carries `w` across it, and a second sweep of
+each chunk starts from what came in.
+
 Nothing is divided, so a product with zeros in it has exact derivatives of every order.
 """
 
@@ -17,17 +21,17 @@ from functools import reduce
 from itertools import product
 from typing import TYPE_CHECKING
 
-from wyn.autodiff.arrays import LABEL, masked, mirrored, plus, when, zeros_like
+from wyn.autodiff.arrays import LABEL, divide_up, masked, mirrored, plus, when, zeros_like
 from wyn.autodiff.slices import copy_slice
 from wyn.autodiff.views import read
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Atoms, Operator, Par, Reduce, Scan
-from wyn.mir.values import ONE, ZERO, Atom, Var, const
+from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scan
+from wyn.mir.values import ONE, ZERO, Atom, Var, const, i32
 
 if TYPE_CHECKING:
     from wyn.autodiff.reverse import Seeds, Sweep
 
-_MOST_ENTRIES = 81  # of `J`, beyond which the scan over affine maps gives way to a loop
+_MOST_ENTRIES = 81  # of `J`, beyond which the scan over affine maps gives way to chunks
 
 Entry = tuple[int, int]
 States = Callable[[Atom], list[Atom]]
@@ -116,24 +120,60 @@ class Fold:
 
         has_arrays = any(self._neutral[k].shape for k in self._moving)
         if has_arrays or len(self._moving) ** 2 > _MOST_ENTRIES:
-            return self._states_in_turn(direct)
+            return self._states_by_chunks(direct)
         return self._states_by_scan(direct)
 
-    def _states_in_turn(self, direct: States) -> States:
-        b = self._b
+    def _states_by_chunks(self, direct: States) -> States:
+        b, size, zeros = self._b, self._size, self._filled([None] * len(self._moving))
+        length = _about_the_root(b, size)
+        count, n = b.size(divide_up(b, size, length)), len(zeros)
 
-        def step(index: Var, later: list[Atom]) -> list[Atom]:
-            def pulled() -> list[Atom]:
-                following = self._at(self._elements, b.add(index, ONE))
-                return self._filled(self._through_left(index, following, later))
+        def before(
+            index: Atom, right: Callable[[], Atoms], later: list[Atom], gap: Atom
+        ) -> list[Atom]:
+            """What `w[index + gap]` adds to `w[index]`, given the elements between as one."""
+            exists = b.prim("lt", index, b.sub(size, gap))
+            return b.if_(
+                exists,
+                lambda: self._filled(self._through_left(index, right(), later)),
+                lambda: zeros,
+            )
 
-            carried = b.if_(self._has_next(index), pulled, lambda: later)
-            state = [plus(b, x, y) for x, y in zip(direct(index), carried, strict=True)]
-            return state * 2
+        def swept(chunk: Atom, incoming: Sequence[Atom]) -> list[Atom]:
+            """A chunk's first state and then all of them, from the next chunk's first."""
 
-        zeros = self._filled([None] * len(self._moving))
-        states = b.loop(self._size, zeros, step, reverse=True)[len(zeros) :]
-        return lambda index: list(self._at(states, index))
+            def step(offset: Var, later: list[Atom]) -> list[Atom]:
+                index = b.add(b.mul(chunk, length), offset)
+                carried = before(
+                    index, lambda: self._at(self._elements, b.add(index, ONE)), later, ONE
+                )
+                own = b.if_(b.prim("lt", index, size), lambda: direct(index), lambda: zeros)
+                return [plus(b, x, y) for x, y in zip(own, carried, strict=True)] * 2
+
+            return b.loop(length, incoming, step, reverse=True)
+
+        def combined(chunk: Var) -> list[Atom]:
+            def element(offset: Var) -> list[Output]:
+                index = b.add(b.add(b.mul(chunk, length), offset), ONE)
+                return [
+                    Reduce(
+                        self._at(self._elements, b.prim("min", index, b.sub(size, ONE))), operator
+                    )
+                ]
+
+            operator = self._sweep.operator(self._output.operator)
+            return b.par(length, element, LABEL)
+
+        def across(chunk: Var, later: list[Atom]) -> list[Atom]:
+            carried = before(b.mul(chunk, length), lambda: self._at(spans, chunk), later, length)
+            pairs = zip(self._at(alone, chunk), carried, strict=True)
+            return [*(plus(b, x, y) for x, y in pairs), *later]
+
+        alone = b.map(count, lambda chunk: swept(chunk, zeros)[:n], LABEL)
+        spans = b.map(count, combined, LABEL)
+        incoming = b.loop(count, zeros, across, reverse=True)[n:]
+        states = b.map(count, lambda chunk: swept(chunk, self._at(incoming, chunk))[n:], LABEL)
+        return lambda index: [b.index(s, *b.coordinates(index, (count, length))) for s in states]
 
     def _states_by_scan(self, direct: States) -> States:
         b, size = self._b, self._size
@@ -168,6 +208,13 @@ class Fold:
         operator = _composition(b, units, pattern)
         states = b.par(size, lambda i: [Scan(affine_map(i), operator)], LABEL)[: len(units)]
         return lambda index: list(self._at(states, mirrored(b, index, size)))
+
+
+def _about_the_root(b: Builder, size: Atom) -> Atom:
+    root: Atom = i32(4)
+    for bits in range(4, 14, 2):
+        root = b.select(b.prim("lt", size, i32(1 << (2 * bits - 2))), root, i32(1 << bits))
+    return root
 
 
 def _closure(entries: list[Entry], n: int) -> list[Entry]:

@@ -71,6 +71,10 @@ class Statement:
                 return function.body.can_fail
         return any(block.can_fail for block in self.op.blocks())
 
+    def walk(self) -> Iterator[Statement]:
+        """Itself, and every statement that it holds."""
+        return Block((), [self], ()).walk()
+
     def replace_op(self, op: Op, results: tuple[Var, ...]) -> None:
         self.op, self.results, self._free = op, results, None
 
