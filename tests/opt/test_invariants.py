@@ -39,6 +39,8 @@ def outcome(function, *args):
         f"[loop total = 0 for k in ks do if k > 1 then total + sum({GATHERED}) else total]",
         "[loop total = 1 for k in ks do if total > 1 then total + sum(xs) else total + k]",
         f"[loop total = 1 for k in ks do if total > 1 then total + sum({GATHERED}) else total + k]",
+        f"loop ks for i < 2 do if ks[0] > 1 then ks with [i] = {GATHERED}[i] else ks with [0] = 2",
+        f"[loop n = length(ks) while n > 0 do if n == 2 then -abs(sum({GATHERED})) else n - 1]",
         f"[loop total = length(ks) while total > 0 do total - 1 - abs(sum({GATHERED}))]",
     ],
 )
@@ -48,7 +50,7 @@ def test_invariant_work_leaves_with_its_errors_unchanged(body):
         for js in ([0, 1, 1, 0, 1], [0, 9, 1], []):
             for ks in ([0, 2, 1], [0, 1], [8], []):
                 assert outcome(optimized, xs, js, ks) == outcome(plain, xs, js, ks), (xs, js, ks)
-    assert optimized.depth() == 1 or "total > 1" in body
+    assert optimized.depth() == 1
 
 
 def test_an_array_that_a_branch_avoids_is_not_made():

@@ -6,14 +6,16 @@ in a branch. It runs ahead of the operator, but only if some iteration would hav
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from wyn.base.scalars import I32
 from wyn.mir.analysis.cost import is_view, static_work
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Block,
+    Call,
     Check,
     Function,
     If,
@@ -113,17 +115,22 @@ def _groups(statement: Statement, moved: set[Statement]) -> Iterator[_Group]:
         yield from visit((_Entry(op, op.body),), [])
 
 
+class _Way(Enum):
+    ANY_ITERATION = auto()  # all are alike
+    EVERY_INDEX = auto()
+    IN_TURN = auto()  # it depends on a loop's carries
+
+
 @dataclass(frozen=True, slots=True)
 class _Test:
-    """How to tell whether an entry leads on: by `statements`, at every index or at just one."""
+    """How to tell whether an entry leads on, by running `statements` of its block."""
 
     entry: _Entry
     statements: Sequence[Statement]
-    is_search: bool
+    way: _Way
 
 
-def _tests(path: Sequence[_Entry], moved: set[Statement]) -> list[_Test] | None:
-    """A test for each entry, or None if only running a loop can tell."""
+def _tests(path: Sequence[_Entry], moved: set[Statement]) -> list[_Test]:
     tests, wanted, is_plain = list[_Test](), set[Atom](), True
     for entry in reversed(path):
         block = Block(entry.block.params, [s for s in entry.before if s not in moved], ())
@@ -132,10 +139,12 @@ def _tests(path: Sequence[_Entry], moved: set[Statement]) -> list[_Test] | None:
         if not is_plain:  # it may rely on any check on the way
             statements = needed_with_checks(block, wanted)
         wanted.update(var for statement in statements for var in statement.free)
+        way = _Way.ANY_ITERATION if wanted.isdisjoint(block.params) else _Way.EVERY_INDEX
         is_counted = not isinstance(entry.op, Loop) or entry.op.count is not None
         if not wanted.isdisjoint((*block.params[is_counted:], *entry.block.sizes)):
-            return None
-        tests.append(_Test(entry, statements, not wanted.isdisjoint(block.params)))
+            way, is_plain = _Way.IN_TURN, False
+            wanted.update(entry.block.free, entry.op.operands())
+        tests.append(_Test(entry, statements, way))
         wanted.add(entry.course)
     return tests[::-1]
 
@@ -168,10 +177,24 @@ class _Hoister(Rewriter):
         invariants = [s for s in group.invariants if s not in self._moved]
         needed, tests = needed_for(invariants, results), _tests(group.path, self._moved)
         is_safe = all(is_total(s) and s not in self._emptied for s in needed)
-        if is_safe and (is_sure or _is_one_pass(needed, group.path[0].course if tests else None)):
+        loops = [test.entry.block for test in tests if test.way is _Way.IN_TURN]
+        if is_safe and (is_sure or _is_one_pass(needed, None if loops else group.path[0].course)):
             self.statements(needed)
             self._moved = self._moved.union(needed)
-        elif tests is not None and (is_reached := self._reaches(tests)) is not FALSE:
+            return
+        # A loop is run to find out only if its steps are otherwise little work.
+        settled = (
+            {s for each in {*group.invariants, *self._moved} for s in each.walk()}
+            if loops
+            else set()
+        )
+        if any(
+            isinstance(s.op, Par | Loop | Call) and s not in settled
+            for b in loops
+            for s in b.walk()
+        ):
+            return
+        if (is_reached := self._reaches(tests, costly)) is not FALSE:
             needed = needed_with_checks(Block((), invariants, ()), results)
             self._guarded(is_reached, group.path[0], needed, costly, is_sure=is_sure)
 
@@ -211,7 +234,7 @@ class _Hoister(Rewriter):
         gone = {*costly, *(size.definition for size in sizes if size.definition)} - emptied.keys()
         self._moved, self._emptied = self._moved | gone, self._emptied | emptied
 
-    def _reaches(self, tests: Sequence[_Test]) -> Atom:
+    def _reaches(self, tests: Sequence[_Test], costly: list[Statement]) -> Atom:
         """Emit whether any iteration gets through all the entries."""
         if not tests:
             return TRUE
@@ -221,9 +244,12 @@ class _Hoister(Rewriter):
         def onward(index: Atom = ZERO) -> Atom:
             self.env.update(dict.fromkeys(test.entry.block.params[:1], index))
             self.statements(test.statements)
-            return self._reaches(tests[1:])
+            return self._reaches(tests[1:], costly)
 
-        if test.is_search:
+        if test.way is _Way.IN_TURN:
+            assert isinstance(op, Loop)
+            return self._run_until(op, onward, costly)
+        if test.way is _Way.EVERY_INDEX:
             either = b.operator([FALSE], lambda x, y: [b.prim("or", *x, *y)], commutes=True)
             return b.par(course, lambda i: [Reduce((onward(i),), either)], "any")[0]
         if isinstance(op, If) and test.entry.block is op.otherwise:
@@ -231,6 +257,35 @@ class _Hoister(Rewriter):
         elif course.scalar is I32:
             course = b.prim("lt", ZERO, course)
         return b.if_(course, lambda: [onward()], lambda: [FALSE])[0]
+
+    def _run_until(
+        self, loop: Loop, reaches: Callable[[Atom], Atom], costly: list[Statement]
+    ) -> Atom:
+        """Emit the loop, up to the first step that would get to the costly statements."""
+        b, emptied, count = self.b, self._emptied, loop.count and self.atom(loop.count)
+        self._emptied = emptied | {
+            s: [b.zeros(r.scalar, (ZERO,) * len(r.shape)) for r in s.results] for s in costly
+        }
+
+        def goes_on(turn: Atom, carries: Sequence[Atom]) -> Atom:
+            return carries[0] if count is None else b.prim("lt", turn, count)
+
+        def step(turn: Var, state: list[Atom]) -> list[Atom]:
+            index = b.sub(b.sub(count, ONE), turn) if count and loop.reverse else turn
+            carries = state[2:]
+            self.bind(loop.carries, carries, loop.body.sizes)
+            is_found = reaches(b.size(index) if count else index)
+
+            def taken() -> list[Atom]:
+                after = self.inline(loop.body, [self.atom(loop.index), *carries])[: len(carries)]
+                return [goes_on(b.add(turn, ONE), after), FALSE, *after]
+
+            return b.if_(is_found, lambda: [FALSE, TRUE, *carries], taken)
+
+        inits = self.atoms(loop.inits)
+        is_found = b.loop(None, [goes_on(ZERO, inits), FALSE, *inits], step)[1]
+        self._emptied = emptied
+        return is_found
 
     def _check_first_iteration(self, entry: _Entry) -> None:
         """The first iteration's scalar checks keep their turn, so that the same one fails."""
@@ -248,8 +303,7 @@ class _Hoister(Rewriter):
 
 
 def _is_tiny(statement: Statement) -> bool:
-    inner = (s for block in statement.op.blocks() for s in block.walk())
-    has_loop = any(isinstance(s.op, Loop | Update) for s in (statement, *inner))
+    has_loop = any(isinstance(s.op, Loop | Update) for s in statement.walk())
     return not has_loop and static_work(statement) <= SMALL_ARRAY
 
 
