@@ -23,7 +23,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.values import ONE, ZERO, Atom, Const, Var, static_size
+from wyn.mir.values import ONE, Atom, Const, Shape, Var, i32, static_size
 
 SMALL_ARRAY = 64  # elements that a kernel can keep in registers
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
@@ -136,22 +136,50 @@ def flattened(array: Atom) -> Var | None:
     op = defining_op(array)
     if not isinstance(op, Reshape) or len(op.array.shape) < 2 or op.shape[1:] != op.array.shape[2:]:
         return None
-    factors, joined = op.array.shape[:2], op.shape[:1]
-    if (count := static_size(factors)) is not None:
-        return op.array if len(joined) == 1 and static_size(joined) == count else None
-    size = joined[0]
-    if (clamp := prim_of(size)) is not None and clamp.name == "max" and clamp.args[1] is ZERO:
-        size = clamp.args[0]
-    product = prim_of(size)
-    is_product = product is not None and product.name == "mul" and product.args == factors
-    return op.array if is_product or {joined[0], ONE} == set(factors) else None
+    height, width = op.array.shape[:2]
+    return op.array if op.shape and rows_of(op.shape[0], width) is height else None
+
+
+def rows_of(count: Atom, width: Atom) -> Atom | None:
+    """The size that was multiplied by `width` to make the size `count`, if that is evident."""
+    if width is ONE or count is width:
+        return count if width is ONE else ONE
+    if isinstance(count, Const) and isinstance(width, Const):
+        return (
+            i32(count.value // width.value)
+            if width.value and not count.value % width.value
+            else None
+        )
+    match prim_of(count):
+        case Prim("max", (product, Const(value=0))):
+            match prim_of(product):
+                case Prim("mul", (height, factor)) if factor is width and height.is_natural:
+                    return height
+    return None
+
+
+def grid_of(par: Par) -> tuple[Shape, list[Atom | None]]:
+    """The axes of a `Par` whose body takes its index apart, and its variable for each, if any."""
+    prims = {
+        (op.name, op.args): s.results[0]
+        for s in par.body.statements
+        if isinstance(op := s.op, Prim)
+    }
+    shape: Shape = (par.size,)
+    point: list[Atom | None] = [par.index]
+    for name, (flat, *widths) in prims:
+        is_split = name in ("div", "mod") and flat is point[0]
+        if is_split and (height := rows_of(shape[0], widths[0])) is not None:
+            shape = (height, widths[0], *shape[1:])
+            point[:1] = [prims.get((part, (flat, widths[0]))) for part in ("div", "mod")]
+    return shape, point
 
 
 def is_total(statement: Statement) -> bool:
     """Whether it may run anywhere: it neither fails, nor relies on a check for shapes to agree."""
     if statement.can_fail:
         return False
-    for each in (statement, *(s for block in statement.op.blocks() for s in block.walk())):
+    for each in statement.walk():
         if isinstance(each.op, Update) or calls_procedure(each):
             return False
         if isinstance(each.op, Reshape) and flattened(each.results[0]) is None:

@@ -8,6 +8,7 @@ from wyn.mir.queries import calls_procedure
 from wyn.opt.filters import fuse_filters
 from wyn.opt.fuse import fuse_producers
 from wyn.opt.hoist import hoist_invariants
+from wyn.opt.in_place import combine_in_place
 from wyn.opt.interchange import as_one_reduction, by_column
 from wyn.opt.invariants import hoist_guarded
 from wyn.opt.merge import merge_operators
@@ -31,7 +32,10 @@ def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False)
         if interchange and any(map(_combines_rows, function.body.walk())):
             # Only now is it plain which operators work column by column.
             function = _fuse(_tidy(function, interchange), record)
-        return complete_swaps(_tidy(function, as_one_reduction))
+        function = _tidy(function, as_one_reduction)
+        if (combined := combine_in_place(function)) is not None:
+            function = remove_dead_code(combined)
+        return complete_swaps(function)
 
     procedures = Procedures(fused)
     return fused(entry)
