@@ -14,6 +14,7 @@ from wyn.autodiff.arrays import fresh_index
 from wyn.autodiff.in_place import versions
 from wyn.autodiff.keeping import SHORT, Keeping
 from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
+from wyn.base.array_names import TAPE_NAME
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Reduce, Statement
 from wyn.mir.queries import defining_op, trips
@@ -206,6 +207,9 @@ class _Recorder:
         kept = [*carries, *block.sizes] if keeps_carries else []
         body = Block(block.params, block.statements, block.results[:n], block.sizes)
         stacked = stack_loop(b, head, body, [*outputs, *kept, *(x.array for x in logs.values())])
+        for value, array in stacked.arrays.items():
+            if isinstance(array, Var) and value not in outputs:
+                array.name = TAPE_NAME
         results = [*stacked.results, *(stacked.arrays[row] for row in outputs)]
         copier.bind(statement.results, results, statement.sizes)
         return Tape(carries, stacked, _stacked_logs(logs, loop.index, stacked))
