@@ -184,3 +184,19 @@ def test_compile_replaces_only_what_it_wrote(wync, target, name):
     assert Path(name).read_text() == "[1, 2]"
     Path(name).unlink()
     assert [wync("compile", "p.wyn", "--target", target).status for _ in range(2)] == [0, 0]
+
+
+def test_a_def_takes_its_types_from_the_arguments(wync):
+    Path("p.wyn").write_text(
+        "def twice<A>(x: A) = x + x\ndef mass(p: {m: []f32}, k: f32) = k * sum(p.m)"
+    )
+    Path("p.csv").write_text("m\n1\n2\n")
+
+    def run(*words):
+        return wync("run", "p.wyn", "--backend", "interp", "-e", *words)
+
+    assert [run("twice", x).out for x in ("1", "1.5", "200u8")] == ["2\n", "3.0\n", "144\n"]
+    assert run("mass", "p.csv", "2").out == "6.0\n"
+    assert run("mass", "{m = [1, 2.5]}", "2").out == "7.0\n"
+    assert run("twice").status == 2
+    assert "did you mean `twice`" in run("twise", "1").err

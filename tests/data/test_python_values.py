@@ -87,6 +87,7 @@ def test_bfloat16_is_read_as_f32(tmp_path):
         ("a.npz", {"name": "text"}, "value.name"),
         ("a.npz", {1: 2}, "not a name"),
         ("a.npz", np.ma.array([1, 2], mask=[0, 1]), "masked"),
+        ("a.npz", {"a.b": 1, "a": {"b": 2}}, "`a.b`"),
         ("a.pkl", 1, "must end in"),
         ("a.csv", np.zeros((2, 2, 2)), "cannot hold"),
     ],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from itertools import count
@@ -14,14 +13,15 @@ import numpy as np
 from wyn.base.scalars import Scalar
 from wyn.base.signature import Array, Record, Sum, Tuple, Type
 from wyn.data import array_files, csv_files
-from wyn.data.columns import from_result
+from wyn.data.columns import from_result, leaf_names
 from wyn.data.csv_tables import CsvOptions
 from wyn.data.files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, is_table, read_text, writer_for
-from wyn.data.fitting import NOT_FINITE, constructed
+from wyn.data.fitting import NOT_FINITE, constructed, fit
 from wyn.data.literals import Constructed, Replicated, Suffixed, parse_value
 from wyn.data.output import replacing
 from wyn.errors import ArgumentError
 from wyn.runtime.conversion import describe
+from wyn.runtime.records import fields_of
 from wyn.runtime.variant import Variant
 
 _SCALARS = {scalar.dtype: scalar for scalar in Scalar}
@@ -34,6 +34,8 @@ def save_data(path: str | os.PathLike[str], value: Any) -> None:
     """
     path = _known(path, OUTPUT_SUFFIXES)
     type_, plain = _Typing().of(value, "value")
+    if (names := leaf_names(type_)) and len(set(names)) < len(names):
+        raise ArgumentError(f"two parts of the value have the path `{max(names, key=names.count)}`")
     write, arrays = writer_for(path, type_, "the value"), from_result(type_, plain)
     with replacing(path) as file:
         write(file, arrays)
@@ -44,8 +46,11 @@ def load_data(path: str | os.PathLike[str], **options: Any) -> Any:
 
     The keywords are `wync run`'s options for tables, such as `decimal="comma"` or `header=0`.
     """
-    table_options = CsvOptions(**options)
-    path = _known(path, INPUT_SUFFIXES)
+    return read_untyped(_known(path, INPUT_SUFFIXES), CsvOptions(**options), as_arrays=True)
+
+
+def read_untyped(path: Path, options: CsvOptions, as_arrays: bool) -> Any:
+    """`as_arrays` says what becomes of numbers that were text."""
     match path.suffix.lower():
         case ".npy" | ".npz" | ".safetensors":
             arrays = array_files.load_arrays(path)
@@ -60,8 +65,9 @@ def load_data(path: str | os.PathLike[str], **options: Any) -> Any:
     source = read_text(path)
     is_one_word = len(source.text.split(maxsplit=1)) == 1 and "," not in source.text
     if path.suffix.lower() in (".csv", ".tsv") or (is_table(path, source) and not is_one_word):
-        return _tree(csv_files.load_table(source, table_options))
-    return _from_parsed(parse_value(source))
+        columns = csv_files.load_table(source, options)
+        return _tree(columns if as_arrays else {k: v.tolist() for k, v in columns.items()})
+    return from_parsed(parse_value(source), as_arrays)
 
 
 def _known(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> Path:
@@ -107,22 +113,14 @@ class _Typing:
 
 def _fields(value: Any) -> Mapping[Any, Any] | None:
     """A record's fields, or the columns of many records."""
-    if isinstance(value, Mapping):
-        return value
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, tuple):
-        return value._asdict() if hasattr(value, "_asdict") else None
-    if isinstance(value, list):
-        rows = [row for row in map(_fields, value[:1]) if row] and list(map(_fields, value))
-        if not rows or any(row is None or row.keys() != rows[0].keys() for row in rows):
-            return None
-        columns = {name: [row[name] for row in rows] for name in rows[0]}
-        return columns if all(_fields(c) or _is_regular(c) for c in columns.values()) else None
-    if isinstance(value, np.ndarray | np.void):
-        return value.dtype.names and {name: value[name] for name in value.dtype.names}
-    names = getattr(value, "column_names", getattr(value, "columns", None))  # of a data frame
-    return None if names is None else {str(name): value[name] for name in names}
+    if not isinstance(value, list):
+        return fields_of(value)
+    first = _fields(value[0]) if value else None
+    rows = [_fields(row) or {} for row in value] if first else []
+    if not first or any(row.keys() != first.keys() for row in rows):
+        return None
+    columns = {name: [row[name] for row in rows] for name in first}
+    return columns if all(_fields(c) or _is_regular(c) for c in columns.values()) else None
 
 
 def _is_regular(items: list[Any]) -> bool:
@@ -135,7 +133,7 @@ def _is_regular(items: list[Any]) -> bool:
 def _tree(arrays: Mapping[str, Any]) -> Any:
     """Nests arrays by their dotted paths. Keys that count from 0 make a tuple."""
     if list(arrays) == [""]:
-        return arrays[""] if arrays[""].ndim else arrays[""][()]
+        return arrays[""][()] if getattr(arrays[""], "shape", None) == () else arrays[""]
     groups: dict[str, dict[str, Any]] = {}
     for key, array in arrays.items():
         name, _, rest = key.partition(".")
@@ -146,25 +144,29 @@ def _tree(arrays: Mapping[str, Any]) -> Any:
     return {name: _tree(groups[name]) for name in sorted(groups)}
 
 
-def _from_parsed(item: Any) -> Any:
-    """Numbers in regular lists become arrays."""
+def from_parsed(item: Any, as_arrays: bool) -> Any:
+    """A literal's Python value. In lists, unlike arrays, numbers leave their types open."""
+
+    def convert(part: Any) -> Any:
+        return from_parsed(part, as_arrays)
+
     match constructed(item) if isinstance(item, dict) else item:
         case Suffixed(number, scalar):
-            return scalar.dtype.type(number)
+            return fit(scalar, number, "a number")[0][()]
         case Constructed(tag, payload):
-            return Variant(tag, *map(_from_parsed, payload))
+            return Variant(tag, *map(convert, payload))
         case Replicated(length, element):
-            if _is_regular([row := _from_parsed(element)]):
+            if as_arrays and _is_regular([row := convert(element)]):
                 return np.repeat(np.asarray(row)[None], length, axis=0)
-            return [row] * length
+            return [convert(element)] * length
         case list():
-            items = item if _is_regular(item) else list(map(_from_parsed, item))
-            is_array = _is_regular(items) and not any(isinstance(row, tuple) for row in items)
+            items = item if _is_regular(item) else list(map(convert, item))
+            is_array = as_arrays and _is_regular(items) and tuple not in map(type, items)
             return np.asarray(items) if is_array else items
         case tuple():
-            return tuple(map(_from_parsed, item))
+            return tuple(map(convert, item))
         case dict():
-            return {name: _from_parsed(field) for name, field in item.items()}
+            return {name: convert(field) for name, field in item.items()}
         case str() | None:
             return NOT_FINITE.get(item, item)
     return item

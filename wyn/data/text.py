@@ -16,9 +16,9 @@ def decode(name: str, data: bytes) -> Source:
 
     data = data.removesuffix(_END_OF_FILE)
     encoding = chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
         raise ArgumentError(f"{name} holds binary data, not text")
-    return Source(name, with_plain_breaks(data.decode(encoding, "replace")))
+    return Source(name, with_plain_breaks(text))
 
 
 def locate(source: Source, start: int, length: int = 1) -> Location:

@@ -31,6 +31,11 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--backend", choices=get_args(Backend), help="default: the fastest that is present"
     )
+    parser.add_argument(
+        "--debug",
+        action="store_true",
+        help="stop at the first NaN or infinity, and print traces; on cpu unless --backend interp",
+    )
 
 
 def main(options: Namespace) -> int:
@@ -41,7 +46,7 @@ def main(options: Namespace) -> int:
         raise wrong_call(f"--json contradicts the name {output}")
     if output is not None and output.resolve() == options.file.resolve():
         raise wrong_call(f"the output would replace the program {output}")
-    entry = load_entry(options, options.backend)
+    entry = load_entry(options, options.backend, options.debug)
     type_ = entry.signature.result
     if output is None:
         notation = Notation.JSON if options.json else Notation.WYN
