@@ -67,9 +67,9 @@ def test_a_scan_fault_is_caught():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(folds._Fold, "_operator", swapped)
-        case, fault = first_fault("gpu", mentioning="(.1), scan(")
-    assert (fault.way, fault.kind) == ("gpu", "a wrong value")
-    assert judge(case, ["gpu"]) is None
+        case, fault = first_fault("gpu:gpu", mentioning="(.1), scan(")
+    assert (fault.way, fault.kind) == ("gpu:gpu", "a wrong value")
+    assert judge(case, ["gpu:gpu"]) is None
 
 
 def test_a_saved_failure_can_be_run_again(tmp_path, monkeypatch):

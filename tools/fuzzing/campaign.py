@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from fuzzing.cases import Case
-from fuzzing.judge import INTERPRETED, ON_DEVICE, ORACLE, Fault, judge
-from fuzzing.mutation import Mutant, judge_mutant, mutants
-from fuzzing.programs import distinct_cases, draw_many
+from fuzzing.judge import INTERPRETED, NATIVE, ON_DEVICE, ORACLE, Fault, judge
+from fuzzing.mutation import Mutant, draw_many, judge_mutant, mutants
+from fuzzing.programs import distinct_cases
 from fuzzing.shrinking import shrink
 from fuzzing.worker import Worker
 
@@ -63,11 +63,11 @@ class Campaign:
         return next(filter(None, alone), None if fault.kind == "a hang" else fault)
 
     def _next_ways(self) -> Sequence[str]:
-        on_device = [way for way in self.ways if way in ON_DEVICE]
-        if not (self.takes_turns and on_device):
+        compiled = [way for way in self.ways if way not in INTERPRETED]
+        if not (self.takes_turns and compiled):
             return self.ways
         interpreted = [way for way in self.ways if way in INTERPRETED]
-        return [*interpreted, on_device[self.programs % len(on_device)]]
+        return [*interpreted, compiled[self.programs % len(compiled)]]
 
     def try_program(self, case: Case) -> None:
         fault = self._judge(case, self._next_ways())
@@ -79,7 +79,7 @@ class Campaign:
             for name, value in case.arguments(fault.inputs or case.inputs[0]).items():
                 np.save(folder / name, value)
             files = "".join(f" {name}.npy" for name in case.parameters)
-            (folder / "command.txt").write_text(f"wync run program.wyn{files}\n")
+            (folder / "command.txt").write_text(f"wync run program.wyn{files}\n", "utf-8")
 
     def try_mutant(self, mutant: Mutant) -> None:
         fault = self.worker.call(judge_mutant, mutant)
@@ -93,7 +93,8 @@ class Campaign:
 
     def _save(self, name: str, text: str, fault: Fault) -> Path:
         data = text.encode()
-        folder = self.directory / f"{fault.way or 'lost'}-{hashlib.sha256(data).hexdigest()[:8]}"
+        way = fault.way.replace(":", "-") or "lost"  # Windows allows no colon in a name.
+        folder = self.directory / f"{way}-{hashlib.sha256(data).hexdigest()[:8]}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
         report = f"{fault.way}: {fault.kind}\n{fault.inputs or ''}\n{fault.detail}\n"
@@ -103,7 +104,7 @@ class Campaign:
 
 
 def _options(argv: Sequence[str] | None) -> argparse.Namespace:
-    ways = (*INTERPRETED, *ON_DEVICE)
+    ways = (*INTERPRETED, *NATIVE, *ON_DEVICE)
     parser = argparse.ArgumentParser(
         prog="tools/fuzz",
         description="Compares random programs' results across the ways of running them.",
@@ -113,7 +114,7 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("count", nargs="?", type=int, default=1000, help="how many programs to run")
     add("--seed", type=int, default=random.randrange(10**6), help="runs with one seed are alike")
     add("--ways", nargs="+", choices=ways, default=ways, help="what to compare with the oracle")
-    add("--in-turns", action="store_true", help="run each program in only one way on the adapter")
+    add("--in-turns", action="store_true", help="run each program in only one compiled way")
     add("--longest", type=int, default=3000, help="characters in a program; short ones run faster")
     add("--mutants", type=int, default=2, help="damaged texts to parse, for each program")
     add("--out", type=Path, default=Path("fuzz-failures"), help="where failures are saved")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -25,7 +26,12 @@ from wyn.target import Family, Target
 
 ORACLE = "unoptimized"
 INTERPRETED = (ORACLE, "optimized", "optimized-calls")
-ON_DEVICE = ("cpu", "gpu", "cpu-portable", "gpu-portable", "cpu-calls", "gpu-ahead")
+NATIVE = ("cpu", "cpu-calls", "cpu-general")
+ON_DEVICE = (
+    *("gpu:cpu", "gpu:cpu-portable", "gpu:cpu-calls"),
+    *("gpu:gpu", "gpu:gpu-portable", "gpu:gpu-ahead", "gpu:gpu-general"),
+)
+"""A compiled way is `backend[:kernel family][-twist]`."""
 
 Run: TypeAlias = Callable[[dict[str, Any]], Any]
 
@@ -52,7 +58,11 @@ def judge(case: Case, ways: Sequence[str]) -> Fault | None:
     for way in dict.fromkeys([ORACLE, *ways]):
         inputs = None
         try:
-            with _choices(way):
+            # Every generated operator is associative, so a warning is a false alarm.
+            with (
+                _choices(way),
+                warnings.catch_warnings(action="error", category=wyn.CompileWarning),
+            ):
                 run = _compiled(case.source, way)
             for position, inputs in enumerate(case.inputs):
                 arguments = case.arguments(inputs)
@@ -76,6 +86,8 @@ def _choices(way: str) -> AbstractContextManager[object]:
         return patch("wyn.opt.inline._Inliner._gains", return_value=False)
     if way.endswith("ahead"):
         return patch("wyn.driver.back_end._MOST_LAUNCHES", 0)
+    if way.endswith("general"):  # one size class with its guard, and then the one for all calls
+        return patch("wyn.driver.size_classes._MOST_CLASSES", 2)
     return nullcontext()
 
 
@@ -87,8 +99,9 @@ def _compiled(source: str, way: str) -> Run:
         return lambda arguments: from_leaves(
             signature.result, interpreter.run(function, to_leaves(signature, (), arguments))
         )
-    family, _, kind = way.partition("-")
-    entry = wyn.compile(source, backend="gpu")["main"]
+    place, _, kind = way.partition("-")
+    backend, _, family = place.partition(":")
+    entry = wyn.compile(source, backend=backend)["main"]
     if kind == "ahead":
         compiled = entry.unit.ahead_of_time("main", Target(Family(family)))
         entry = entry.like(CompiledUnit("<source>", compiled), "main")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import hypothesis
 from hypothesis import strategies as st
 
 import wyn
@@ -69,3 +70,23 @@ def judge_mutant(mutant: Mutant) -> Fault | None:
         if not ((is_located or isinstance(error, wyn.ArgumentError)) and str(error)):
             return fault_of(error, "parser")
     return None
+
+
+def draw_many(strategy: st.SearchStrategy[Mutant], count: int, seed: int) -> list[Mutant]:
+    """The same seed gives the same examples."""
+    drawn: list[Mutant] = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count + 1,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        database=None,
+        deadline=None,
+    )
+    @hypothesis.given(strategy)
+    def collect(example: Mutant) -> None:
+        drawn.append(example)
+
+    collect()
+    return drawn[1:]  # the first is the same for every seed

@@ -1,24 +1,21 @@
-"""The Hypothesis strategy for whole programs and their inputs."""
+"""Whole random programs and their inputs."""
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
-
-import hypothesis
-from hypothesis import strategies as st
+from random import Random
 
 import fuzzing.rules  # noqa: F401  (fills the table of rules)
 from fuzzing import goals
 from fuzzing.cases import PARAMETERS, PRIMALS, Case, Inputs
 from fuzzing.goals import I32, REAL, Array, Goal, Product
-from fuzzing.scope import Chooser, Draft, Scope
+from fuzzing.scope import Draft, Scope, TooLong
 
-T = TypeVar("T")
-
-_COMMON = Path(__file__).with_name("common.wyn").read_text().strip()
+_CHARACTERS_EACH = 15  # fewer than an expression takes on average
+_COMMON = Path(__file__).with_name("common.wyn").read_text("utf-8").strip()
 _SMALL = (5, 4, 3, 1, 0, 2, 9)
 _MEDIUM = (257, 255, 256, 65, 33)
 _LARGE = (1025, 4097, 20_011, 65_537)
@@ -28,18 +25,17 @@ _SHAPES = {
 }
 
 
-@st.composite
-def cases(draw: st.DrawFn) -> Case:
-    chooser = Chooser(draw)
-    sizes, nesting = chooser.pick([(_LARGE, 0), (_SMALL, 4), (_MEDIUM, 1), (_LARGE, 0)])
-    kind = chooser.pick(["exact", "exact", "derivatives", "derivatives", "any", "failing"])
+def _case(random: Random, room: int) -> Case:
+    sizes, nesting = random.choice([(_LARGE, 0), (_SMALL, 4), (_MEDIUM, 1), (_LARGE, 0)])
+    kind = random.choice(["exact", "exact", "derivatives", "derivatives", "any", "failing"])
     draft = Draft(
-        chooser,
+        random,
+        room,
         is_small=sizes is _SMALL,
         has_reals=kind in ("derivatives", "any"),
-        may_fail_anywhere=kind == "failing" and chooser.pick([False, True]),
+        may_fail_anywhere=kind == "failing" and random.choice([False, True]),
     )
-    s = Scope(draft, chooser.pick([3, 4, 4, 5, 5]), nesting)
+    s = Scope(draft, random.choice([3, 4, 4, 5, 5]), nesting)
     for name, (_, goal) in PARAMETERS.items():
         if goals.is_exact(goal) or (draft.has_reals and name in PRIMALS):
             s = s.knowing(name, goal)
@@ -47,7 +43,7 @@ def cases(draw: st.DrawFn) -> Case:
     return Case(
         "\n\n".join([_COMMON, *(helper.definition for helper in draft.helpers), body]),
         goals.spelled(result),
-        (_inputs(s, _SMALL), _inputs(s, _SMALL), _inputs(s, sizes), _inputs(s, sizes)),
+        (small := _inputs(s, _SMALL), _near(s, small), own := _inputs(s, sizes), _near(s, own)),
         has_derivatives=kind == "derivatives",
         errors_are_live=not draft.may_fail_anywhere,
     )
@@ -56,6 +52,14 @@ def cases(draw: st.DrawFn) -> Case:
 def _inputs(s: Scope, sizes: tuple[int, ...]) -> Inputs:
     shape = s.pick(*_SHAPES[sizes]) if sizes in _SHAPES else (s.pick(*sizes), s.pick(*sizes))
     return Inputs(s.pick(*sizes), s.pick(*sizes, *_SMALL), *shape, seed=s.pick(*range(99)))
+
+
+def _near(s: Scope, inputs: Inputs) -> Inputs:
+    """Sizes that a guard must either tell from these, or admit to code that suits both."""
+    size = s.pick("n", "n", "m", "r", "c")
+    old = getattr(inputs, size)
+    new = s.pick(old + 1, max(old - 1, 0), old + 4, old // 2, old, inputs.n if size == "m" else 0)
+    return replace(inputs, **{size: new}, seed=inputs.seed + 1)
 
 
 def _values(s: Scope, should_fail: bool) -> tuple[str, Goal]:
@@ -91,31 +95,10 @@ def _derivatives(s: Scope) -> tuple[str, Goal]:
 
 def distinct_cases(seed: int, longest: int) -> Iterator[Case]:
     """An endless stream of programs of at most `longest` characters, with none twice."""
-    seeds, seen = random.Random(seed), set()
+    random, seen = Random(seed), set()
     while True:
-        batch = draw_many(cases(), 20, seeds.getrandbits(64))
-        # Examples of one batch that start alike are variations on one program.
-        for case in {case.text[: len(_COMMON) + 300]: case for case in batch}.values():
+        with suppress(TooLong):
+            case = _case(random, room=longest // _CHARACTERS_EACH)
             if len(source := case.source) <= longest and (digest := hash(source)) not in seen:
                 seen.add(digest)
                 yield case
-
-
-def draw_many(strategy: st.SearchStrategy[T], count: int, seed: int) -> list[T]:
-    """The same seed gives the same examples."""
-    drawn: list[T] = []
-
-    @hypothesis.seed(seed)
-    @hypothesis.settings(
-        max_examples=count + 1,
-        phases=[hypothesis.Phase.generate],
-        suppress_health_check=list(hypothesis.HealthCheck),
-        database=None,
-        deadline=None,
-    )
-    @hypothesis.given(strategy)
-    def collect(example: T) -> None:
-        drawn.append(example)
-
-    collect()
-    return drawn[1:]  # the first is the same for every seed

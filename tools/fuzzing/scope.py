@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from random import Random
 from typing import Any, TypeAlias, TypeVar
-
-from hypothesis import strategies as st
 
 from fuzzing import goals
 from fuzzing.goals import BOOL, I32, INTEGERS, REAL, SUM, VECTOR, Array, Goal, Product
@@ -65,26 +63,16 @@ class Helper:
     definition: str
 
 
-class Chooser:
-    """Hypothesis favours first options, and near copies of earlier examples.
-
-    A program costs several compilations, so each choice here is offset by a digest of those before
-    it, which makes every program a new one.
-    """
-
-    def __init__(self, draw: st.DrawFn) -> None:
-        self._draw, self._digest = draw, 0
-
-    def pick(self, options: Sequence[T]) -> T:
-        self._digest = zlib.crc32(b"%d" % self._draw(st.integers(0, 99)), self._digest)
-        return options[self._digest % len(options)]
+class TooLong(Exception):
+    """The program has outgrown its room, so there is no point in finishing it."""
 
 
 @dataclass(slots=True)
 class Draft:
     """What all the scopes of one program share."""
 
-    chooser: Chooser
+    random: Random
+    room: int  # for expressions
     is_small: bool
     has_reals: bool
     may_fail_anywhere: bool
@@ -102,7 +90,7 @@ class Scope:
     variables: tuple[Variable, ...] = ()
 
     def pick(self, *options: T) -> T:
-        return self.draft.chooser.pick(options)
+        return self.draft.random.choice(options)
 
     def pick_type(self, *options: Goal) -> Goal:
         return self.pick(*options)
@@ -172,6 +160,9 @@ class Scope:
         return self.pick_type(element, array, array, array, Array(array), Product((array, I32)))
 
     def of(self, goal: Goal) -> str:
+        self.draft.room -= 1
+        if self.draft.room < 0:
+            raise TooLong
         if self.depth <= 0 or (self._matching(goal) and self.one_in(10)):
             text = self.leaf(goal)
         else:

@@ -4,6 +4,6 @@ Every rule keeps the program deterministic: operators are associative, scatters 
 equal values, and floats are either small integers or well conditioned.
 """
 
-from fuzzing.rules import arrays, control, matrices, reals, scalars
+from fuzzing.rules import arithmetic, arrays, control, invariants, matrices, reals, scalars, views
 
-__all__ = ["arrays", "control", "matrices", "reals", "scalars"]
+__all__ = ["arithmetic", "arrays", "control", "invariants", "matrices", "reals", "scalars", "views"]

@@ -98,15 +98,17 @@ def fold(s: Scope, goal: Goal) -> str:
 @rule(has_free_length, 3)
 def call(s: Scope, goal: Goal) -> str:
     known = [h for h in s.draft.helpers if h.result == goal and h.nesting <= s.nesting]
-    helper = s.pick(*known[-5:]) if known and not s.one_in(3) else _define(s, goal)
+    if known and not s.one_in(3):
+        helper = s.pick(*known[-5:])
+    else:
+        helper = define(s, (I32, s.pick(goal, s.any_type()), Array(s.source_type(goal))), goal)
     *first, last = (s.of(parameter) for parameter in helper.parameters)
     if s.one_in(4):
         return f"{last} |> {helper.name}({', '.join(first)})"
     return f"{helper.name}({', '.join([*first, last])})"
 
 
-def _define(s: Scope, goal: Goal) -> Helper:
-    parameters = (I32, s.pick(goal, s.any_type()), Array(s.source_type(goal)))
+def define(s: Scope, parameters: tuple[Goal, ...], goal: Goal) -> Helper:
     inner, declared = replace(s, variables=()), []
     for parameter in parameters:
         name, inner = inner.bind(parameter)
