@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -15,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
-PYTHON = SCRIPTS / "python"
+PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 
 NAGA_VERSION = "29.0.3"
@@ -42,7 +43,8 @@ def succeeds(*command: str | Path) -> bool:
 
 
 def hand_over(*command: str | Path) -> None:
-    if os.name == "nt":
+    if os.name == "nt":  # There, `execv` would give the prompt back at once.
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the child to answer.
         sys.exit(subprocess.run(command).returncode)
     os.execv(command[0], command)
 
@@ -79,7 +81,7 @@ def _create_venv() -> None:
 
 
 def apt_install(*packages: str) -> bool:
-    if not shutil.which("apt-get"):
+    if sys.platform != "linux" or not shutil.which("apt-get"):
         return False
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if sudo and not shutil.which("sudo"):

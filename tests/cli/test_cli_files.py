@@ -1,5 +1,6 @@
 """NumPy files, JSON and pictures, in and out."""
 
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -20,6 +21,7 @@ def test_npy_in_any_layout(echo, dtype, order):
     assert echo("[][]f32", "in.npy") == "[[1.0, 2.0], [3.0, 4.0]]"
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot replace a mapped file")
 def test_a_large_npy_is_mapped_and_may_be_its_own_output(echo):
     np.save("big.npy", np.arange(1 << 19, dtype=np.int32))
     assert isinstance(load_arrays(Path("big.npy"))[""], np.memmap)

@@ -13,6 +13,7 @@ may do this), and `skip` keeps it from being run: ```wyn file=wrong.wyn skip
 
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -30,7 +31,7 @@ BLOCK = re.compile(r"^```(?P<language>\w+)(?P<words>.*)\n(?P<text>(?s:.*?))^```$
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_on_a_page_work(page, tmp_path, monkeypatch):
-    (tmp_path / "testfiles").symlink_to(ROOT / "testfiles")
+    shutil.copytree(ROOT / "testfiles", tmp_path / "testfiles")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     markdown, names = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
@@ -63,8 +64,9 @@ def check_console(text):
     for exchange in re.split(r"(?m)^\$ ", text)[1:]:
         command, _, shown = exchange.partition("\n")
         if command.startswith("wync"):
+            shell = [shutil.which("sh"), "-c", command]  # On Windows, Git brings one.
             printed = subprocess.run(
-                command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+                shell, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
             ).stdout
             pattern = ".*".join(map(re.escape, shown.strip().split("...")))
             assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"$ {command}\n{printed}"
