@@ -21,7 +21,7 @@ def carried_over(old: object, new: object) -> object:
 
 
 def _interface(definition: core.Definition) -> list[object]:
-    own = [*definition.type_parameters, *definition.size_parameters]
+    own: list[t.Type] = [*definition.type_parameters, *definition.size_parameters]
 
     def described(part: t.Type) -> object:
         position = own.index(part) if part in own else None
@@ -36,5 +36,5 @@ def _interface(definition: core.Definition) -> list[object]:
                 return type(part), part.labels, part.alias, len(part.parts)
         return part
 
-    parts: list[t.Type] = [*own, *t.walk(definition.type)]
+    parts = [*own, *t.walk(definition.type)]
     return [definition.consumes, *(described(part) for part in parts)]
