@@ -233,6 +233,8 @@ class _Run:
         with code.when(all_in_range(code, indices, arrays[0].shape)):
             places = [views.part(code, array, indices) for array in arrays]
             if output.operator is None:
+                for place in places:
+                    place.memory.is_atomic |= not output.unique
                 self.thread.put_all(list(zip(places, data, strict=True)))
                 return
             for position, (place, value) in enumerate(zip(places, scalars(data), strict=True)):

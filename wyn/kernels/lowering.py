@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import gcd
+from typing import TypeAlias, cast
 
 from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Site
@@ -31,6 +32,8 @@ from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
 from wyn.schedule.launch import Launch, Worker, Write
 from wyn.target import Target
+
+_Axis: TypeAlias = tuple[Value, Value, int, Value]  # a block's place, corner and length, and the size
 
 _CUT_SHORT = (
     "the driver stopped a loop early, so the result would be wrong. Lavapipe 22 does this after "
@@ -262,11 +265,22 @@ class _Maker:
             is_real = code.less(item, views.element_count(code, counts))
         with code.when(is_real, is_likely=True):
             corner = list(map(self._corner, place, tile, space))
-            offsets = product(*map(range, tile))
+            offsets = list(product(*map(range, tile)))
             points = [list(map(linear.shift, corner, offset)) for offset in offsets]
             if not self.tiling.least:  # an axis may be shorter than the tile
                 points = [list(map(self._clamped, point, tile)) for point in points]
-            self._points(points)
+            axes = list(zip(place, corner, tile, space, strict=True))
+            self._points(points, [self._is_own(offset, axes) for offset in offsets])
+
+    def _is_own(self, offsets: Sequence[int], axes: Sequence[_Axis]) -> Value:
+        """Whether a point of a block is in no earlier block. Aligned fours share the answer."""
+        code, is_own = self.code, cast(Value, TRUE)
+        for offset, (place, corner, length, size) in zip(offsets, axes, strict=True):
+            unit = _unit(length, size)
+            if offset < length - unit and not self.frame.tuning.repeats_stores:
+                index = linear.shift(corner, offset - offset % unit)
+                is_own = code.prim("and", is_own, code.prim("le", linear.scale(place, length), index))
+        return is_own
 
     def _clamped(self, index: Value, length: int) -> Value:
         return index if length == 1 else self.code.prim("max", index, ZERO)
@@ -276,11 +290,12 @@ class _Maker:
         code = self.code
         if length == 1 and self.tiling.layout is Layout.BLOCKS:
             return code.operand(place)
-        unit = QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
+        unit = _unit(length, size)
         last = code.divide(linear.shift(size, -length), i32(unit))
         return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
 
-    def _points(self, points: Sequence[Sequence[Value]]) -> None:
+    def _points(self, points: Sequence[Sequence[Value]], are_own: Sequence[Value] = ()) -> None:
+        """Run the body for some points. Any that is not this thread's own writes nothing."""
         launch = self.launch
         working = [self.targets[result] for result in launch.working]
         lanes = [self.outer.fork() for _ in points]
@@ -291,7 +306,12 @@ class _Maker:
             self._run_aimed(lane)
         else:
             self.worker.run(launch.body.statements, lanes)
-        self._write(lanes)
+        writers: dict[Value, list[Lane]] = {}
+        for lane, is_own in zip(lanes, are_own or [TRUE] * len(lanes), strict=True):
+            writers.setdefault(is_own, []).append(lane)
+        for is_own, alike in writers.items():
+            with self.code.when(is_own):
+                self._write(alike)
 
     def _run_aimed(self, lane: Lane) -> None:
         """Run the body, having arrays built where they are to be written once that is known."""
@@ -362,8 +382,14 @@ class _Maker:
             keeper = self._place(Write(*write.displaced, write.value), lane)
             self.thread.put_all([(keeper, old)])
         else:
+            place.memory.is_atomic |= not (write.is_alone or self.frame.tuning.is_native)
             level = self.worker if isinstance(self.worker, SimdCode) else self.thread
             level.put_all([(place, lane.datum(write.value))])
+
+
+def _unit(length: int, size: Value) -> int:
+    """What the corners of blocks are multiples of, along one axis."""
+    return QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
 
 
 def known_factor(atom: Atom) -> int:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
-from wyn.kernels.unrolling import makes_arrays, runs_in_step
+from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.views import QUAD
 from wyn.mir.analysis.cost import statement_size, unrolled_size
 from wyn.mir.nodes import Block, Index, Loop, Par, Prim
@@ -15,7 +15,7 @@ from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
 from wyn.mir.values import Const, Var, static_size
 from wyn.schedule.launch import Launch, Worker
-from wyn.schedule.shapes import sharing_axes, widest_operator
+from wyn.schedule.shapes import runs_in_step, sharing_axes, widest_operator
 
 _LIGHT, _MODERATE = 24, 400  # operations in a body
 _UNROLLED_WINDOW = 300  # a body this small loses its loops, and neighbours then share their loads

@@ -19,9 +19,8 @@ class Tuning:
     longest_run: int  # neighbouring iterations of an inner operator in one trip of its loop
     nested_run: int  # the same, where they have loops of their own, which they then share
     unroll_budget: int  # operations that one statement may be unrolled into
-    is_native: bool = (
-        False  # no `vec4`s; a failed check stops the kernel; no access is guarded for us
-    )
+    repeats_stores: bool = False  # whether tiles that overlap may both store their equal values
+    is_native: bool = False  # no `vec4`s; a failed check stops the kernel; no access is guarded
 
 
 _TUNINGS = {
@@ -49,6 +48,7 @@ _TUNINGS = {
         longest_run=16,
         nested_run=8,
         unroll_budget=10_000,
+        repeats_stores=True,
     ),
 }
 # The schedule chooses the vectors and tiles of native code.

@@ -168,7 +168,7 @@ class _Scatter:
         def store(point: Point) -> list[Write]:
             place, inside, values = self._element(point)
             won = b.prim("and", inside, b.prim("eq", b.index(winners, *place), point.after[0]))
-            return [Write(k, place, value, guard=won) for k, value in enumerate(values)]
+            return [Write(k, place, value, guard=won, is_alone=True) for k, value in enumerate(values)]
 
         return self._launch(schedule, store, [*map(like, self.starts)], self.starts, (self.size,))
 
