@@ -34,7 +34,10 @@ def find_separator(source: Source) -> str:
 
     if declared := _DECLARED.match(source.text):
         return declared[1]
-    sample = _SAMPLE.findall(_COMMENTS.sub("", source.text[:200_000] + "\n"))[0]
+    # The library expects a bare table, so titles, comments and padding are left out.
+    head = _SAMPLE.findall(_COMMENTS.sub("", source.text[:200_000] + "\n"))[0]
+    table = max(head.split("\n\n"), key=lambda paragraph: sum(map(str.isdigit, paragraph)))
+    sample = re.sub(r" *([,;|\t]) +", r"\1", head[head.index(table) :])
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t| ")
     return (dialect and dialect.delimiter) or NO_SEPARATOR
 

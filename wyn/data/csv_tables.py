@@ -196,8 +196,8 @@ def _might_hold_values(header: Row, above: list[Row], first: Row) -> bool:
         return len(header.cells) == len(first.cells) and any(map(might_be_value, header.cells))
     # In one column, a word under a heading is a heading only if that was a title.
     follows_heading = re.fullmatch(rf"[^\s#]+({_UNIT})?", _shown(above[-1]))
-    is_unit = re.fullmatch(_UNIT, _shown(header))
-    return bool((follows_heading and not is_unit) or re.search(r"\d[.,]\d", _shown(header)))
+    has_unit = re.search(_UNIT, _shown(header))
+    return bool((follows_heading and not has_unit) or re.search(r"\d[.,]\d", _shown(header)))
 
 
 def _counts_rows(cells: list[str]) -> bool:
