@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from wyn.front.specialize import sums
 from wyn.front.specialize import values as v
@@ -10,7 +11,8 @@ from wyn.front.specialize.frames import Intrinsics, Use
 from wyn.front.specialize.values import Group, Value
 from wyn.front.types import model as t
 from wyn.mir.builder import Body, Builder
-from wyn.mir.values import Atom
+from wyn.mir.nodes import Block, Call, CustomVjp
+from wyn.mir.values import FALSE, TRUE, Atom
 
 
 def _floats(value: Value) -> list[Atom]:
@@ -49,6 +51,28 @@ def _vjp2(use: Use, function: Value, x: Value, dy: Value) -> Value:
     return v.pair(result.rebuild(atoms), _zeroed(use.b, _with_floats(x, atoms[len(cotangents) :])))
 
 
+def _vjp_aux(use: Use, function: Value, x: Value, dy: Atom) -> Value:
+    """As `_vjp2`, for a function that gives a float and then what is only passed out."""
+    result = v.Template()
+    atoms = use.b.vjp(_body(use, function, x, result), _floats(x), [dy])
+    adjoints = atoms[len(v.leaves(result.like)) :]
+    return v.pair(result.rebuild(atoms), _zeroed(use.b, _with_floats(x, adjoints)))
+
+
+def _needs_reverse_mode(use: Use, function: Value, x: Value) -> Value:
+    """Whether forward mode would ignore a `custom_vjp` in the function."""
+
+    @cache
+    def has_custom(block: Block) -> bool:
+        ops = (statement.op for statement in block.walk())
+        return any(
+            has_custom(op.function.body) if isinstance(op, Call) else isinstance(op, CustomVjp)
+            for op in ops
+        )
+
+    return TRUE if has_custom(use.b.block([], lambda: v.leaves(use.call(function, x)))) else FALSE
+
+
 def _custom_vjp(use: Use, function: Value, back: Value, x: Value) -> Value:
     result, floats = v.Template(), _floats(x)
 
@@ -82,6 +106,8 @@ def _stop_gradient(use: Use, x: Value) -> Value:
 INTRINSICS: Intrinsics = {
     "jvp2": _jvp2,
     "vjp2": _vjp2,
+    "vjp_aux": _vjp_aux,
+    "needs_reverse_mode": _needs_reverse_mode,
     "custom_vjp": _custom_vjp,
     "derived": _derived,
     "stop_gradient": _stop_gradient,

@@ -115,6 +115,7 @@ def _constrain(cx: Context, owner: str, name: str, kind: str, leaf: str = "") ->
         parameter.needs[need] = owner
         return
     parameter.needs[n.Data(f"`{owner}` cannot work on functions")] = owner
-    if kind in ("tree", "array"):
-        parameter.needs[n.Tree(cx.type_parameters[leaf], only_arrays=kind == "array")] = owner
+    if kind in ("tree", "array", "float_tree"):
+        tree = n.Tree(cx.type_parameters[leaf], kind == "array", kind == "float_tree")
+        parameter.needs[tree] = owner
     parameter.sizeless |= owner in ("==", "!=")

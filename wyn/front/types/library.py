@@ -25,7 +25,7 @@ from wyn.front.types.scopes import COMPLEMENT, CONVERT, NEGATE, Key, Lazy, Modul
 
 _PRELUDE = (
     *("operators", "math", "vectors", "arrays", "folds", "segments", "sort"),
-    *("derivatives", "trees", "special", "grids", "search", "numbers"),
+    *("trees", "derivatives", "special", "grids", "search", "numbers"),
 )
 _DECLARATION = re.compile(
     r"""^(?P<local>local\s+)?(?:\#\[.*?\]\s*)*

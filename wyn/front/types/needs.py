@@ -64,6 +64,7 @@ class Tree:
 
     leaf: Type
     only_arrays: bool = False  # it is `leaf`, or arrays of that
+    prefers_floats: bool = False  # a number in it that is left open is a `leaf`, not an integer
 
 
 Need = Operation | Holds | Data | Tree

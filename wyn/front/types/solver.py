@@ -141,7 +141,8 @@ class Solver:
         # A float in a tree takes the tree's float type, not the default.
         for unknown, span in self._unknowns:
             for tree in [need for need in unknown.needs if isinstance(need, n.Tree)]:
-                is_leaf = tree.only_arrays or n.kinds_of(unknown.needs) == {"f"}
+                is_leaf = tree.only_arrays or tree.prefers_floats
+                is_leaf |= n.kinds_of(unknown.needs) == {"f"}
                 if unknown.link is None and is_leaf:
                     self.expect(unknown, tree.leaf, span, "this float")
         for unknown, span in self._unknowns:
@@ -245,6 +246,8 @@ class Solver:
         if isinstance(type_, Unknown):
             if need not in type_.needs:
                 self._add_need(type_, need, asker)
+        elif isinstance(need, n.Tree) and _is_float_parameter(type_):
+            self.unify(type_, need.leaf)
         elif isinstance(type_, t.Param):
             if isinstance(need, n.Operation) and need.is_literal:
                 need = replace(need, on_vectors=True)  # so that `sum`'s 0 serves vectors too
@@ -307,6 +310,12 @@ class Solver:
                     self._meet(part, need, asker)
             case t.Param() | Unknown(), _:
                 self._meet(type_, need, asker)
+
+
+def _is_float_parameter(type_: Type) -> bool:
+    if not isinstance(type_, t.Param):
+        return False
+    return n.only_scalars(type_.needs) and n.kinds_of(type_.needs) == {"f"}
 
 
 def _is_size(type_: Type) -> bool:
