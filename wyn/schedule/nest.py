@@ -8,21 +8,16 @@ from typing import TypeAlias
 
 from wyn.base.scalars import I32
 from wyn.base.source import Site
-from wyn.mir.analysis import cost
-from wyn.mir.builder import Builder, as_array
+from wyn.mir.builder import Builder
 from wyn.mir.dead_code import pruned
-from wyn.mir.nodes import Atoms, Block, Index, Literal, Statement
+from wyn.mir.nodes import Atoms, Literal, Statement
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var, i32
 from wyn.schedule import estimates
 from wyn.schedule.forecast import Forecast
-from wyn.schedule.launch import Account, Empty, Launch, Vectors, Worker, Write
-from wyn.schedule.vectors import choose_vectors
-from wyn.target import Processor
+from wyn.schedule.launch import Account, Empty, Launch, Worker, Write
 
 _MOST_SPELLED_OUT = 16
-_SHORTEST_VECTOR = 12
-_UNKNOWN_SIZE, _UNKNOWN_AXIS = 32, 4096  # guesses, for an inner operator and for a launch
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +42,6 @@ class Nest:
 
     copier: Rewriter
     forecast: Forecast
-    processor: Processor | None = None
     indices: tuple[Var, ...] = ()
     space: Atoms = ()
     sites: tuple[Site, ...] = ()
@@ -135,66 +129,20 @@ class Nest:
             return [atom for write in writes for atom in write.atoms()]
 
         block = b.block([*indices, *(param for _, param in working)], written)
-        block, vectors = pruned(block, block.results), None
-        if self.processor is not None:
-            vectors = self._vectorize(self.processor, space, block, writes, before)
-            block = pruned(block, block.results)
         starts = [
             init if isinstance(init, Var) else None for init in inits or [None] * len(results)
         ]
         launch = Launch(
             space,
             worker,
-            block,
+            pruned(block, block.results),
             tuple(writes),
             tuple(starts),
             replace(account, spread=(*self.sites, *account.spread)),
             tuple(result for result, _ in working),
             is_minor,
-            vectors,
         )
         return b.emit(launch, results)
-
-    def _vectorize(
-        self, processor: Processor, space: Atoms, body: Block, writes: list[Write], chunks: Atoms
-    ) -> Vectors:
-        """Loads of arrays that are better transposed are changed in place."""
-        forecast, sizes = self.forecast, dict[Atom, float]()
-
-        def size_of(size: Atom) -> float:
-            if size not in sizes:
-                known = cost.roughly(size, lambda atom: forecast.value(atom) is not None)
-                if isinstance(known, Var) and known not in chunks:
-                    forecast.predict(forecast.prim("le", i32(_SHORTEST_VECTOR), known))
-                guess = _UNKNOWN_AXIS if size.depth <= self.b.depth else _UNKNOWN_SIZE
-                sizes[size] = max(forecast.value(known) or 1, 1) if known else guess
-            return sizes[size]
-
-        vectors, transposed = choose_vectors(space, body, writes, processor, size_of)
-        for (array, axis), loads in transposed.items():
-            copy = self._transposed(array, axis)
-            for load in loads:
-                assert isinstance(load.op, Index)
-                load.replace_op(Index(copy, _moved_last(load.op.indices, axis)), load.results)
-        return vectors
-
-    def _transposed(self, array: Var, axis: int) -> Var:
-        """A copy with one axis moved to the end, made outside the loops that leave it alone."""
-        b, key, shape = self.b, ("transposed", array, axis), _moved_last(array.shape, axis)
-
-        def body(point: Point) -> list[Write]:
-            *rest, last = point.after
-            return [Write(0, point.after, b.index(array, *rest[:axis], last, *rest[axis:]))]
-
-        if (known := b.recall(key)) is None:
-            with b.at(max(b.branch_depth, array.depth, *(size.depth for size in shape))):
-                account = Account("transpose", "a thread for each element")
-                host, copy = (
-                    Nest(self.copier, self.forecast, self.processor),
-                    Var(array.scalar, shape, array.name),
-                )
-                b.remember(key, known := tuple(host.launch(account, (), body, [copy], after=shape)))
-        return as_array(known[0])
 
     def _enter(self, indices: Atoms, needed: Iterable[Atom]) -> None:
         copier = self.copier
@@ -226,10 +174,6 @@ class Nest:
         account = Account("copy" if init is None else "update", "a thread for each element")
         after = copier.atoms(value.shape)
         return self.launch(account, [*at, value], body, [result], inits=[init], after=after)[0]
-
-
-def _moved_last(atoms: Atoms, axis: int) -> Atoms:
-    return (*atoms[:axis], *atoms[axis + 1 :], atoms[axis])
 
 
 def _spelled_out(write: Write) -> list[Write]:

@@ -13,6 +13,7 @@ from wyn.runtime.limits import device_bytes
 from wyn.runtime.unread import Unread, is_dask_array
 from wyn.runtime.values import Arguments
 from wyn.streaming.local import LocalWalker
+from wyn.streaming.rehearsal import rehearse
 from wyn.streaming.streamer import Streamer
 
 
@@ -23,6 +24,7 @@ def stream(streamer: Streamer, arguments: Arguments) -> list[Any]:
         from wyn.streaming.cluster import ClusterWalker
 
         return ClusterWalker(streamer).run(given)
+    rehearse(streamer, given)
     results = LocalWalker(streamer).run(given)
     if not arguments.on_device:
         return results

@@ -117,15 +117,18 @@ class Walker(ABC):
         viewed = [view.window.array for view in chunked.views]
         return max(map(self.bulk, freed), default=0) > max(map(self.bulk, viewed), default=0)
 
-    def loop(self, job: Job, loop: Loop) -> Sequence[Any]:
-        """Run a loop's iterations one by one."""
+    def require_loop_fits(self, job: Job, loop: Loop) -> None:
         statement = job.statement
-        results = statement.results[len(loop.inits) :]
         for array in statement.free:
             if array.shape and (site := needs_whole(self.split, statement, array)):
                 self.require_fit(array, site)
-        for result in results:
+        for result in statement.results[len(loop.inits) :]:
             self.require_fit(result, statement.site)
+
+    def loop(self, job: Job, loop: Loop) -> Sequence[Any]:
+        """Run a loop's iterations one by one."""
+        self.require_loop_fits(job, loop)
+        results = job.statement.results[len(loop.inits) :]
         carries = list(map(self.value, loop.inits))
         rows: list[list[Any]] = []
         indices = count() if loop.count is None else range(*self.shape([loop.count]))
