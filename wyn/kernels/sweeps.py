@@ -44,9 +44,10 @@ def sweep(
             place.insert(walked, step)
             point = list(map(linear.scale, place, lengths))
             is_real: Value = TRUE
-            if axis is not None:
+            if axis is not None and not vectors.is_whole:
                 left = code.sub(sizes[axis], point[axis])
                 is_real = views.is_member_below(code, member, vectors.width, left, sizes[axis])
+            if axis is not None:
                 point[axis] = code.add(point[axis], member)
             with code.when(is_real, is_likely=True):
                 if vectors.is_flat:

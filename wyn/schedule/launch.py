@@ -34,6 +34,9 @@ class Write:
     displaced: tuple[int, Atoms] | None = None
     length: Atom | None = None  # of a filter's result, if it is known ahead; 0 only with no input
     is_alone: bool = False  # whether no other worker writes there, so that it needs no atomics
+    is_twin: bool = (
+        False  # whether the result has the axis of the launch's vectors moved to the end
+    )
 
     def atoms(self) -> Atoms:
         optional = [atom for atom in (self.offset, self.guard, self.length) if atom is not None]
@@ -72,6 +75,7 @@ class Vectors:
     tiled: int | None = None
     tile: int = 1
     shared: frozenset[Var] = frozenset()
+    is_whole: bool = False  # whether the length of the axis is sure to be a multiple of `width`
 
     def lengths(self, rank: int) -> list[int]:
         """The points that a workgroup takes at once, along each axis."""

@@ -76,6 +76,7 @@ class BodyWriter:
         self._places: dict[Variable, str] = {}
         self._masks: dict[Variable | Scope | None, Value | None] = {}  # where each was declared
         self._loop_exit = self._loop_mask = ""
+        self._is_sweeping = False  # whether the innermost loop goes through vectors of elements
 
     def write(self) -> None:
         inputs = (each for each in self._body.instructions if isinstance(each, ir.Input))
@@ -119,16 +120,17 @@ class BodyWriter:
         if temp.scalar is not I32 or self._ramps.get(temp) is None:
             self._values[temp] = self._computed(temp)
 
-    def _address(self, operand: Operand) -> Address:
+    def _address(self, operand: Operand, memory: Memory) -> Address:
         every = (lambda: self.value(operand)) if operand in self._varying else None
-        return Address(self._ramp(operand), every)
+        is_sweeping = self._is_sweeping and memory.space is ir.Space.BUFFER
+        return Address(self._ramp(operand), every, is_sweeping)
 
     def _temp(self, temp: Temp) -> Value:
         function, args, width = self._function, temp.args, self._width
         match temp:
             case ir.Load():
                 array = self.arrays[temp.memory]
-                loaded = array.load(self._address(args[0]), self.mask, temp.is_safe)
+                loaded = array.load(self._address(args[0], temp.memory), self.mask, temp.is_safe)
                 return from_stored(loaded, temp.scalar)
             case ir.ReadVariable():
                 return self._read(temp.variable)
@@ -232,7 +234,7 @@ class BodyWriter:
         self._function.emit(f"store {value}, ptr {self._places[variable]}")
 
     def _store(self, store: ir.Store) -> None:
-        memory, address, mask = store.memory, self._address(store.args[0]), self.mask
+        memory, address, mask = store.memory, self._address(store.args[0], store.memory), self.mask
         is_row = memory.space is ir.Space.PRIVATE and address.every is None
         if is_row and self._masks.get(memory.home) is mask:
             mask = None
@@ -270,10 +272,11 @@ class BodyWriter:
     # Control
 
     @contextmanager
-    def _masked(self, mask: Value | None) -> Iterator[None]:
-        outer, self.mask = self.mask, mask
+    def _masked(self, mask: Value | None, *, is_loop: bool = False) -> Iterator[None]:
+        outer = self.mask, self._is_sweeping
+        self.mask, self._is_sweeping = mask, not is_loop and (self._is_sweeping or not self.mask)
         yield
-        self.mask = outer
+        self.mask, self._is_sweeping = outer
 
     def _branch(self, branch: ir.Branch) -> None:
         function, condition = self._function, self.value(branch.args[0])
@@ -310,7 +313,7 @@ class BodyWriter:
                 mask = both(mask, function.widened(index, stop.width) < stop)
             if (stop.constant is None or stop.constant > _SHORT_BODY) and _is_long(loop.body):
                 self._return_if(is_interrupted(function))
-            with self._masked(mask):
+            with self._masked(mask, is_loop=True):
                 self._scope(loop.body)
 
     def _repeat(self, loop: ir.Repeat) -> None:

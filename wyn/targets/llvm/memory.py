@@ -16,6 +16,7 @@ from wyn.targets.llvm.strides import Ramp
 from wyn.targets.llvm.text import Function, Value, type_name
 
 _WIDEST_STRIDE = 4  # beyond which a gather is quicker than loading the gaps too
+_CACHE_LINE, _AHEAD = 64, 4096  # bytes
 
 
 class Address(NamedTuple):
@@ -23,6 +24,7 @@ class Address(NamedTuple):
 
     ramp: Ramp | None
     every: Callable[[], Value] | None
+    is_sweeping: bool = False  # whether the next trip of its loop probably takes the next elements
 
 
 def stored_type(scalar: Scalar) -> Scalar:
@@ -58,7 +60,7 @@ class Array:
     has_masks: bool  # whether the processor's masked accesses cost no more than the others
 
     def load(self, address: Address, mask: Value | None, is_safe: bool) -> Value:
-        ramp, every = address
+        ramp, every, is_sweeping = address
         if every is None:
             assert ramp is not None
             return self._load_one(ramp.first, is_safe)
@@ -67,6 +69,7 @@ class Array:
             assert ramp is not None
             if not ramp.stride:
                 return self.function.widened(self._load_one(ramp.first, is_safe), self.width)
+            self._prefetch(ramp, is_sweeping)
             return self._load_run(
                 ramp, self._allowed(lambda: ramp.vector(self.width), mask, is_safe)
             )
@@ -86,7 +89,7 @@ class Array:
         return found
 
     def store(self, address: Address, value: Value, mask: Value | None, is_safe: bool) -> None:
-        ramp, every = address
+        ramp, every, is_sweeping = address
         function = self.function
         if every is None and value.width == 1:
             assert ramp is not None
@@ -99,6 +102,7 @@ class Array:
         def near() -> None:
             assert ramp is not None
             allowed = self._allowed(lambda: ramp.vector(self.width), mask, is_safe)
+            self._prefetch(ramp, is_sweeping)
             self._store_run(ramp, value, allowed)
 
         def far() -> None:
@@ -112,12 +116,22 @@ class Array:
         """The values of the active threads, one after another."""
         function, ramp = self.function, Ramp(first, 1)
         value = function.widened(value, self.width)
+        self._prefetch(ramp, True)
         if mask is not None:
             value = value.call("experimental.vector.compress", mask, f"{value.type} undef")
             mask = function.ramp(1, self.width) < function.widened(
                 mask.counted("ctpop"), self.width
             )
         self._store_run(ramp, value, self._allowed(lambda: ramp.vector(self.width), mask, False))
+
+    def _prefetch(self, ramp: Ramp, is_sweeping: bool) -> None:
+        """Some processors do not fetch ahead of masked accesses, which makes those far slower."""
+        function, start = self.function, self._at(ramp.first)
+        span = abs(ramp.stride) * self.width * self._bytes if is_sweeping else 0
+        for line in range(0, span, _CACHE_LINE):
+            ahead = (_AHEAD if ramp.stride > 0 else -_AHEAD) + line
+            pointer = function.named(f"getelementptr i8, ptr {start}, i32 {ahead}")
+            function.emit(f"call void @llvm.prefetch(ptr {pointer}, i32 0, i32 3, i32 1)")
 
     def _either(
         self, ramp: Ramp | None, near: Callable[[], Value | None], far: Callable[[], Value | None]
@@ -240,7 +254,7 @@ class PrivateArray:
         return Address(None, lambda: every() * width + function.ramp(1, width))
 
     def load(self, address: Address, mask: Value | None, is_safe: bool) -> Value:
-        array, (ramp, every) = self.elements, address
+        array, (ramp, every, _) = self.elements, address
         if every is not None:
             return array.load(self._interleaved(every), mask, is_safe)
         assert ramp is not None
@@ -249,7 +263,7 @@ class PrivateArray:
 
     def store(self, address: Address, value: Value, mask: Value | None, is_safe: bool) -> None:
         """With a uniform address, `mask` is None unless the other threads still need theirs."""
-        array, (ramp, every) = self.elements, address
+        array, (ramp, every, _) = self.elements, address
         value = array.function.widened(value, array.width)
         if every is not None:
             return array.store(self._interleaved(every), value, mask, is_safe)
