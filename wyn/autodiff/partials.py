@@ -64,6 +64,12 @@ class Term:
         return self.apply("lt", other)
 
 
+def _tanh_slope(g: Term, _: Term, x: Term) -> Term:
+    """Unlike `1 - y * y`, this keeps its digits where `y` is nearly 1."""
+    decay = (Term(x.b, x.b.select((x < x.constant(0)).atom, x.atom, (-x).atom)) * 2).apply("exp")
+    return g * (decay * 4 / ((decay + 1) * (decay + 1)))
+
+
 def _same(g: Term, *_: Term) -> Term:
     return g
 
@@ -126,7 +132,7 @@ PARTIALS: dict[str, tuple[Callable[..., Term] | None, ...]] = {
     "atan": (lambda g, y, x: g / (x * x + 1),),
     "sinh": (lambda g, y, x: g * x.apply("cosh"),),
     "cosh": (lambda g, y, x: g * x.apply("sinh"),),
-    "tanh": (lambda g, y, x: g * (1 - y * y),),
+    "tanh": (_tanh_slope,),
     "asinh": (lambda g, y, x: g / x.apply("hypot", 1),),
     "acosh": (lambda g, y, x: g / ((x - 1).apply("sqrt") * (x + 1).apply("sqrt")),),
     "atanh": (lambda g, y, x: g / ((1 - x) * (x + 1)),),
