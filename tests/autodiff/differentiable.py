@@ -44,6 +44,7 @@ INDEXING = {
         let hidden = tabulate(n, |j|
             if j <= i then sum(map(|x| sin(x * xs[i] + xs[j]), xs)) else 0.5)
         in log(sum(map(|h| exp(0.1 * h), hidden))) * maximum(hidden)))""",
+    "polynomial": "weigh(map(|t| foldl(|y, c| y * t + c * xs[0], 0.0, xs), [0.1, -0.7, 0.4]))",
     "pooling": "weigh(tabulate(5, |i| maximum(tabulate(3, |k| xs[2 * i + k]))))",
     "flat_matrix": "weigh(tabulate(3, |i| product(tabulate(n / 3, |j| xs[i * (n / 3) + j]))))",
     "three_axes_in_one_index": """weigh(tabulate(2, |i|

@@ -90,3 +90,21 @@ def test_arrays_that_change_places(build, steps):
         build(source).main(xs, steps), wyn.compile(source, backend="interp").main(xs, steps)
     )
     assert len(Optimized(source).ops(Loop)) == 2
+
+
+def test_a_sum_with_one_term_is_that_term():
+    optimized = Optimized("""
+        entry main(xs: []i32, ks: []i32) []i32 =
+          map(|k| sum(tabulate(length(xs), |i| if i == k then xs[i] * k else 0)), ks)""")
+    assert_array_equal(optimized([5, 6, 7], [2, -1, 1, 3]), [14, 0, 6, 0])
+    assert optimized.depth() == 1
+
+
+@pytest.mark.parametrize("count", [0, 5, 5001])
+def test_rows_from_a_scalar_loop_are_summed_as_they_come(count):
+    gradient = Optimized("""
+        entry main(cs: []f64, ts: []f64) []f64 =
+          grad(|cs| sum(map(|t| foldl(|y, c| y * t + c, 0.0, cs), ts)), cs)""")
+    ts = RNG.normal(size=count)
+    assert_allclose(gradient(np.ones(4), ts), np.vander(ts, 4).sum(0))
+    assert gradient.depth() == 3

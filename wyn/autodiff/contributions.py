@@ -20,7 +20,7 @@ from wyn.base.source import Site
 from wyn.mir.builder import Builder, as_array
 from wyn.mir.nodes import Atoms, Index, Statement
 from wyn.mir.sizes import needed_for
-from wyn.mir.values import Atom, Shape, Var
+from wyn.mir.values import TRUE, Atom, Shape, Var
 
 Bindings = Mapping[Atom, Atom]
 
@@ -108,14 +108,14 @@ class Contribution:
         copier.statements(needed_for(self.statements, atoms))
         return copier.atoms(atoms)
 
-    def total(self, b: Builder, bindings: Bindings) -> Atom:
-        """Emit the sum of the values over the axes that `bindings` leaves open."""
+    def total(self, b: Builder, bindings: Bindings, is_wanted: Atom = TRUE) -> Atom:
+        """Emit the sum over the axes that `bindings` leaves open, or zero unless it `is_wanted`."""
         dependence, scalar = self.dependence(), self.value.scalar
 
-        def guarded(bound: Bindings, guards: Atoms) -> Atom:
+        def guarded(bound: Bindings, guards: Atoms, *also: Atom) -> Atom:
             ready = [guard for guard in guards if dependence.of([guard]) <= bound.keys()]
             later = tuple(guard for guard in guards if guard not in ready)
-            holds = all_of(b, self.evaluate(b, bound, ready))
+            holds = all_of(b, [*also, *self.evaluate(b, bound, ready)])
             return when(b, holds, scalar, lambda: summed(bound, later))
 
         def summed(bound: Bindings, guards: Atoms) -> Atom:
@@ -125,7 +125,7 @@ class Contribution:
             index = axis.index
             return sum_over(b, axis.size, scalar, lambda i: guarded({**bound, index: i}, guards))
 
-        return guarded(bindings, self.guards)
+        return guarded(bindings, self.guards, is_wanted)
 
     def tabulated(self, b: Builder, region: Contribution) -> Atom:
         """Emit the totals at each point of its region's axes."""

@@ -194,7 +194,7 @@ def gather(b: Builder, contribution: Contribution, moves: list[Move], position: 
     def follow(remaining: list[Move], bound: Bindings, holds: Atom) -> Atom:
         """The tests so far are made together, in `holds`, just before there is work to skip."""
         if not remaining:
-            return when(b, holds, scalar, lambda: contribution.total(b, bound))
+            return contribution.total(b, bound, holds)
         move, *rest = remaining
         if isinstance(move, Equal):
             (index,) = contribution.evaluate(b, bound, [contribution.indices[move.dim]])

@@ -13,10 +13,17 @@ from wyn.autodiff.contributions import Axis, Contribution
 from wyn.autodiff.inversion import invert
 from wyn.autodiff.lifting import Lifted, lift, lift_whole
 from wyn.autodiff.placement import assemble
-from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
+from wyn.autodiff.stacking import (
+    LoopHead,
+    Stacked,
+    merge_branches,
+    stack_loop,
+    stack_map,
+    sum_in_chunks,
+)
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Block, Index, Prim
-from wyn.mir.queries import defining_op
+from wyn.mir.nodes import Block, Index, Loop, Prim
+from wyn.mir.queries import defining_op, has_loops
 from wyn.mir.values import Atom, Var, const
 
 if TYPE_CHECKING:
@@ -88,6 +95,16 @@ def _joined(b: Builder, sums: list[_Sum]) -> list[_Sum]:
     return list(joined.values())
 
 
+def _is_invariant(b: Builder, part: Contribution, index: Var) -> bool:
+    """Whether it adds to the same region in every iteration."""
+    return lift(part.region(), b.depth, index).is_invariant(index)
+
+
+def _as_sum(b: Builder, target: Atom, part: Contribution, index: Var) -> _Sum:
+    region = part.region()
+    return _Sum(target, part.tabulated(b, region), lift(region, b.depth, index).detached())
+
+
 def _compacted(b: Builder, part: Contribution) -> Contribution:
     region = part.region()
     return region.holding(part.tabulated(b, region))
@@ -108,13 +125,31 @@ def backward_map(
             body(axis.index)
             exports.sums += _scalar_sums(adjoints)
             parts = adjoints.take_arrays()
+            is_summed = all(_is_best_summed(b, part, axis.index) for _, part in parts)
             for target, part in parts:
-                _leave_map(b, sweep.levels, target, part, exports, _MOST_RECOMPUTED // len(parts))
+                if is_summed:
+                    exports.sums.append(_as_sum(b, target, part, axis.index))
+                else:
+                    budget = _MOST_RECOMPUTED // len(parts)
+                    _leave_map(b, sweep.levels, target, part, exports, budget)
         return [item.term for item in exports.sums]
 
     block = b.block([axis.index], build)
-    stacked = stack_map(b, size, block, exports.rows, exports.sizes, label)
+    if any(result.shape for result in block.results):
+        stacked = Stacked(sum_in_chunks(b, size, block, label), {}, {})
+    else:
+        stacked = stack_map(b, size, block, exports.rows, exports.sizes, label)
     exports.deliver(sweep.adjoints, axis, stacked.results, stacked)
+
+
+def _is_best_summed(b: Builder, part: Contribution, index: Var) -> bool:
+    """Whether every iteration adds to one place: an element, or a row that a scalar loop makes."""
+    region = part.region()
+    makers = list(map(defining_op, lift(part, b.depth, index).stored)) if region.axes else []
+    is_row = len(part.axes) == 1 and any(
+        isinstance(op, Loop) and not has_loops(op.body) for op in makers
+    )
+    return (is_row or not region.axes) and _is_invariant(b, part, index)
 
 
 def _leave_map(
@@ -126,8 +161,8 @@ def _leave_map(
     budget: int,
 ) -> None:
     index, region = levels[-1].axis.index, part.region()
-    if not region.axes and (place := lift(region, b.depth, index)).is_invariant(index):
-        exports.sums.append(_Sum(target, part.total(b, {}), place.detached()))
+    if not region.axes and _is_invariant(b, part, index):
+        exports.sums.append(_as_sum(b, target, part, index))
         return
     lifted = lift(part, b.depth, index)
     if lifted.stored_rank > len(region.axes):
@@ -215,9 +250,11 @@ def _leave_loop(
         region = part.region()
         if stacked_anyway.issuperset(lifted.stored):
             exports.deferred.append((target, lifted))
-        elif (place := lift(region, b.depth, index)).is_invariant(index):
-            exports.sums.append(_Sum(target, part.tabulated(b, region), place.detached()))
-        elif may_be_dense and region.axes and invert(place.detached()) is None:
+        elif _is_invariant(b, part, index):
+            exports.sums.append(_as_sum(b, target, part, index))
+        elif (
+            may_be_dense and region.axes and invert(lift(region, b.depth, index).detached()) is None
+        ):
             whole = assemble(b, sweep.atom(target).shape, [], [part], in_place=False)
             exports.sums.append(_Sum(target, whole))
         else:

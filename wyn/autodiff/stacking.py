@@ -10,13 +10,27 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wyn.autodiff.arrays import LABEL, addition, resized, scalar_operator, tabulate
+from wyn.autodiff.arrays import (
+    LABEL,
+    addition,
+    divide_up,
+    masked,
+    plus,
+    resized,
+    scalar_operator,
+    sum_over,
+    tabulate,
+    zeros_like,
+)
 from wyn.autodiff.slices import replay
 from wyn.mir.builder import Builder
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Atoms, Block, Hints, Output, Reduce, Stack
 from wyn.mir.sizes import dependents, needed_for
-from wyn.mir.values import ZERO, Atom, Var
+from wyn.mir.values import ONE, ZERO, Atom, Var, i32
+
+_FEWEST_CHUNKS = 2048  # to be shared out
+_LONGEST_CHUNK = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +82,29 @@ def stack_map(
 
     values = b.par(size, outputs, label) if rows or operators else []
     return _stacked(values, len(operators), rows, bounds)
+
+
+def sum_in_chunks(b: Builder, size: Atom, body: Block, label: str) -> list[Atom]:
+    """Emit the sums of a body's results. Of those that are rows, each chunk stores just one."""
+    length = b.prim("min", b.size(divide_up(b, size, i32(_FEWEST_CHUNKS))), i32(_LONGEST_CHUNK))
+    count = b.size(divide_up(b, size, b.prim("max", length, ONE)))
+
+    def chunk(number: Var) -> list[Atom]:
+        def step(turn: Var, totals: list[Atom]) -> list[Atom]:
+            index = b.add(b.mul(turn, count), number)  # so that neighbours read neighbours
+            exists = b.prim("in_range", index, size)
+            values = replay(b, body, [b.size(b.select(exists, index, number))], body.results)
+            return [plus(b, x, masked(b, exists, y)) for x, y in zip(totals, values, strict=True)]
+
+        return b.loop(length, [zeros_like(b, result) for result in body.results], step)
+
+    def total(partials: Atom) -> Atom:
+        def column(at: Atoms) -> Atom:
+            return sum_over(b, count, partials.scalar, lambda i: b.index(partials, i, *at))
+
+        return tabulate(b, partials.shape[1:], column)
+
+    return list(map(total, b.map(count, chunk, label)))
 
 
 def stack_loop(

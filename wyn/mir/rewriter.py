@@ -123,8 +123,11 @@ class Rewriter:
             case Literal(elements):
                 return [b.literal(atoms(elements))]
             case If(condition, then, otherwise):
+                test = atom(condition)
                 return b.if_(
-                    atom(condition), lambda: self.inline(then), lambda: self.inline(otherwise)
+                    test,
+                    partial(self.branch, test, then, holds=True),
+                    partial(self.branch, test, otherwise, holds=False),
                 )
             case Loop() as loop:
                 return self.loop(loop)
@@ -154,6 +157,9 @@ class Rewriter:
         self.bind(statement.results, values, statement.sizes)
         pairs = zip(values, statement.results, strict=True)
         return [self.b.reshape(value, self.atoms(old.shape)) for value, old in pairs]
+
+    def branch(self, condition: Atom, block: Block, *, holds: bool) -> list[Atom]:
+        return self.inline(block)
 
     def loop(self, loop: Loop) -> list[Atom]:
         def body(index: Var, carries: list[Atom]) -> list[Atom]:

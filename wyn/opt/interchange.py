@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from wyn.mir.builder import Builder, as_array
+from wyn.mir.folding import prim_of
 from wyn.mir.nodes import (
+    Block,
+    If,
     Index,
     Operator,
     Output,
@@ -18,10 +22,10 @@ from wyn.mir.nodes import (
     Statement,
     operator_of,
 )
-from wyn.mir.queries import component_prims
+from wyn.mir.queries import component_prims, defining_op, has_loops
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.sizes import dependents
-from wyn.mir.values import ZERO, Atom, Var
+from wyn.mir.sizes import dependents, needed_for
+from wyn.mir.values import ZERO, Atom, Const, Var, const
 
 
 def _columnwise(operator: Operator) -> Par | None:
@@ -177,3 +181,37 @@ def as_one_reduction(b: Builder, par: Par) -> list[Atom] | None:
         return [Reduce(tuple(copier.inline(inner.body, [b.prim("mod", flat, inner.size)])), copy)]
 
     return b.par(b.size_product(par.size, inner.size), element, par.label)
+
+
+def single_terms(b: Builder, statement: Statement) -> list[Atom] | None:
+    """The results of a `Par`, with each sum whose terms are zero but at one index as that term."""
+    par = statement.op
+    assert isinstance(par, Par)
+    results: dict[Atom, Atom] = {}
+    for output, (result, *_) in par.grouped(statement.results):
+        if (at := _only_index(par, output)) is None or par.body.can_fail:
+            continue
+        needed = needed_for(par.body.statements, output.values)
+        if len(par.outputs) == 1 or not has_loops(Block((), needed, ())):
+            term = partial(Rewriter(b).inline, Block(par.body.params, needed, output.values), [at])
+            zero = partial(list, [const(result.scalar, 0)])
+            (results[result],) = b.if_(b.prim("in_range", at, par.size), term, zero)
+    return [results.get(result, result) for result in statement.results] if results else None
+
+
+def _only_index(par: Par, output: Output) -> Atom | None:
+    if not isinstance(output, Reduce) or len(output.values) > 1:
+        return None
+    match defining_op(output.values[0]), output.operator.neutral:
+        case Prim("select", (test, _, Const(value=0))), [Const(value=0)]:
+            pass
+        case If(test, _, Block(statements=[], results=[Const(value=0)])), [Const(value=0)]:
+            pass
+        case _:
+            return None
+    prim = prim_of(test)
+    if prim is None or prim.name != "eq" or component_prims(output.operator) != ["add"]:
+        return None
+    first, second = prim.args
+    at = second if first is par.index else first if second is par.index else None
+    return at if at is not None and at.depth < par.index.depth else None

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+from wyn.base.scalars import BOOL
 from wyn.mir.analysis.bounds import Bounds
 from wyn.mir.analysis.cost import is_view
 from wyn.mir.builder import Builder
+from wyn.mir.folding import prim_of
 from wyn.mir.nodes import (
     Atoms,
+    Block,
     Call,
     Function,
+    If,
     Index,
     Literal,
     Loop,
@@ -22,7 +26,8 @@ from wyn.mir.nodes import (
     Statement,
 )
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import ONE, ZERO, Atom, Var
+from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, const
+from wyn.opt.interchange import single_terms
 from wyn.opt.sharing import Patterns
 
 Interchange: TypeAlias = Callable[[Builder, Par], list[Atom] | None]
@@ -46,12 +51,26 @@ class _Simplifier(Rewriter):
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         """Work that has already been done is not done again."""
         op = statement.op
+        known = self.b.recall(("holds", self.atom(op.condition))) if isinstance(op, If) else None
+        if known and not any(result.shape for result in statement.results):
+            return self.inline(op.blocks()[known[0] is not TRUE])
         if not (op.blocks() or isinstance(op, Call | Literal)) or _is_free(op):
             return super().rewrite(statement)
         key = (self._patterns.of(statement), self.atoms(statement.free))
         if (known := self.b.recall(key)) is None:
             self.b.remember(key, known := tuple(super().rewrite(statement)))
         return known
+
+    def branch(self, condition: Atom, block: Block, *, holds: bool) -> list[Atom]:
+        """Notes what holds in a branch, so that it is not tested there again."""
+        pending = [(condition, holds)]
+        for atom, value in pending:
+            if self.b.recall(("holds", atom)) is None:
+                self.b.remember(("holds", atom), (const(BOOL, value),))
+                prim = prim_of(atom)
+                if prim is not None and prim.name in ("not", "and" if value else "or"):
+                    pending += [(arg, value != (prim.name == "not")) for arg in prim.args]
+        return self.inline(block)
 
     def loop(self, loop: Loop) -> list[Atom]:
         """Drops carries that never change, unless the loop's checks would go with them."""
@@ -87,6 +106,8 @@ class _Simplifier(Rewriter):
             return [self.b.reshape(a, (size, *a.shape[1:])) for a in self.atoms(copied)]
         results = super().par(par)
         made = results[0].definition if results and isinstance(results[0], Var) else None
+        if made and isinstance(made.op, Par) and (picked := single_terms(self.b, made)):
+            return picked
         if self._interchange and made and isinstance(made.op, Par) and len(made.op.outputs) == 1:
             return self._interchange(self.b, made.op) or results
         return results
