@@ -46,7 +46,7 @@ def test_ctrl_c_stops_a_long_run_and_the_next_call_works(run):
         for delay in (0.2, 0.05, 0.013):
             for entry in (program.count, program.until, program.digits):
                 with pytest.raises(KeyboardInterrupt):
-                    threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+                    threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
                     entry(np.zeros(50_000, np.int32), 2**31 - 1)
                 assert list(program.offset(xs, 1)) == [3, 4, 5]
         assert wyn.runtime.memory_statistics().bytes_in_use == 0

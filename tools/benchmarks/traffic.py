@@ -118,7 +118,8 @@ CASES = {
     "attention": Case(
         SOFTMAX
         + """entry main<[n], [d]>(qs: [][d]f32, ks: [n][d]f32, vs: [n][]f32) [][]f32 =
-          map(|q| let ws = softmax(map(inner(q, _), ks)) in map(inner(ws, _), transpose(vs)), qs)""",
+          map(|q| let ws = softmax(map(inner(q, _), ks))
+                  in map(inner(ws, _), transpose(vs)), qs)""",
         lambda: {"qs": floats(384, 128), "ks": floats(256, 128), "vs": floats(256, 128)},
         lambda qs, ks, vs: softmax(qs @ ks.T) @ vs,
         2 * 384 * 256 * 128,

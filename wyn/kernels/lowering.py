@@ -33,7 +33,9 @@ from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
 from wyn.schedule.launch import Launch, Worker, Write
 from wyn.target import Target
 
-_Axis: TypeAlias = tuple[Value, Value, int, Value]  # a block's place, corner and length, and the size
+_Axis: TypeAlias = tuple[
+    Value, Value, int, Value
+]  # a block's place, corner and length, and the size
 
 _CUT_SHORT = (
     "the driver stopped a loop early, so the result would be wrong. Lavapipe 22 does this after "
@@ -279,7 +281,9 @@ class _Maker:
             unit = _unit(length, size)
             if offset < length - unit and not self.frame.tuning.repeats_stores:
                 index = linear.shift(corner, offset - offset % unit)
-                is_own = code.prim("and", is_own, code.prim("le", linear.scale(place, length), index))
+                is_own = code.prim(
+                    "and", is_own, code.prim("le", linear.scale(place, length), index)
+                )
         return is_own
 
     def _clamped(self, index: Value, length: int) -> Value:

@@ -8,7 +8,7 @@ from wyn.base.scalars import I32
 from wyn.mir.builder import as_array, like
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
-from wyn.mir.queries import is_separable
+from wyn.mir.queries import grid_of, is_separable
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, i32
 from wyn.schedule import estimates, shapes
 from wyn.schedule.chunks import cut
@@ -74,10 +74,20 @@ class _Scatter:
             account, self.statement.free, body, results, inits=inits, after=after
         )
 
-    def _element(self, point: Point) -> tuple[Atoms, Atom, Atoms]:
-        """Where a point's element goes, whether that is in range, and its values."""
+    def _element(
+        self, point: Point, grid: Atoms = (), coordinates: Sequence[Atom | None] = ()
+    ) -> tuple[Atoms, Atom, Atoms]:
+        """Where a point's element goes, whether that is in range, and its values.
+
+        If the elements are launched as a `grid`, `coordinates` are the body's names for its axes.
+        """
         b, copier = self.b, self.copier
-        copier.inline(self.par.body, point.after)
+        given = {var: at for var, at in zip(coordinates, point.after, strict=False) if var}
+        flat = b.flat_index(point.after, grid or (self.size,))
+        copier.env.update({self.par.index: flat, **given})
+        copier.statements(
+            [s for s in self.par.body.statements if given.keys().isdisjoint(s.results)]
+        )
         indices = copier.atoms(self.output.indices)
         inside: Atom = TRUE
         for index, size in zip(indices, self.bins, strict=True):
@@ -87,9 +97,12 @@ class _Scatter:
     def direct(self) -> list[Atom]:
         """Each element stores, or atomically combines, its own values."""
         operator, is_alone = self.output.operator, self.output.unique
+        # The points of a slice are launched along its axes, so that no index is divided.
+        sizes, coordinates = grid_of(self.par) if is_alone else ((self.par.size,), [])
+        grid = self.copier.atoms(sizes)
 
         def body(point: Point) -> list[Write]:
-            place, inside, values = self._element(point)
+            place, inside, values = self._element(point, grid, coordinates)
             return [
                 Write(
                     k,
@@ -106,7 +119,7 @@ class _Scatter:
         schedule = "a thread for each element" + (
             ", with atomics" if operator and not is_alone else ""
         )
-        return self._launch(schedule, body, [*map(like, self.starts)], self.starts, (self.size,))
+        return self._launch(schedule, body, [*map(like, self.starts)], self.starts, grid)
 
     def without_atomics(self) -> list[Atom]:
         """Private histograms if there are elements enough for several, and else just one."""
@@ -168,7 +181,9 @@ class _Scatter:
         def store(point: Point) -> list[Write]:
             place, inside, values = self._element(point)
             won = b.prim("and", inside, b.prim("eq", b.index(winners, *place), point.after[0]))
-            return [Write(k, place, value, guard=won, is_alone=True) for k, value in enumerate(values)]
+            return [
+                Write(k, place, value, guard=won, is_alone=True) for k, value in enumerate(values)
+            ]
 
         return self._launch(schedule, store, [*map(like, self.starts)], self.starts, (self.size,))
 
