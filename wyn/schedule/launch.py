@@ -75,6 +75,7 @@ class Vectors:
     tiled: int | None = None
     tile: int = 1
     shared: frozenset[Var] = frozenset()
+    is_turned: bool = False  # whether a square tile is transposed, to be written along `tiled`
     is_whole: bool = False  # whether the length of the axis is sure to be a multiple of `width`
 
     def lengths(self, rank: int) -> list[int]:
@@ -92,6 +93,7 @@ class Vectors:
         if self.axis is None:
             return f"{self.width} lanes share its operators" if self.shared else "in scalar code"
         tiles = f", in tiles of {self.tile} along axis {self.tiled}" if self.tile > 1 else ""
+        tiles += " that are transposed in registers" * self.is_turned
         return (
             f"in vectors of {self.width}{'' if self.is_flat else f' along axis {self.axis}'}{tiles}"
         )
