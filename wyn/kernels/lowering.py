@@ -334,6 +334,13 @@ class _Maker:
     def _place(self, write: Write, lane: Lane) -> View:
         target = self.targets[write.result]
         assert target is not None
+        if write.is_twin and self.launch.vectors:
+            indices = list(lane.all(write.indices))
+            own = indices.pop(self.launch.vectors.axis or 0)
+            rows = views.part(self.code, target, indices)
+            return View(
+                rows.memory, self.code.add(rows.offset, own), rows.shape[:-1], rows.shape[-1]
+            )
         shape = self.results[write.result].shape
         is_safe = write.guard is not None or all(map(is_in_range, write.indices, shape))
         place = views.part(self.code, target, lane.all(write.indices), is_safe=is_safe)

@@ -61,7 +61,7 @@ _NATIVE = Tuning(
     line_tile=1,
     divergent_tile=1,
     longest_run=16,
-    nested_run=4,
+    nested_run=8,
     unroll_budget=128,
     is_native=True,
 )
