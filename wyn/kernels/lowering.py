@@ -21,7 +21,7 @@ from wyn.kernels.kernel import Kernel
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.simd import SimdCode
-from wyn.kernels.sweeps import sweep
+from wyn.kernels.sweeps import Sweep
 from wyn.kernels.thread import ThreadCode
 from wyn.kernels.tiling import Layout, Tiling
 from wyn.kernels.tuning import tuning_of
@@ -206,9 +206,10 @@ class _Maker:
         if not space:
             return self._points([()])
         rounds = self.frame.input(self.rounds)
-        if self.launch.vectors:
-            ids, shares = (self.group_id, self.member_id), (rounds, self.frame.input(self.span))
-            return sweep(code, self.launch.vectors, space, ids, shares, self._points)
+        if vectors := self.launch.vectors:
+            hooks = self._computed, self._write
+            sweep = Sweep(code, self.launch, vectors, self.outer, self.member_id, *hooks)
+            return sweep.run(self.group_id, rounds, self.frame.input(self.span))
         with code.counting(ZERO, rounds, "round", is_short=True) as round_:
             turn = code.add(code.mul(self.group_id, rounds), round_)
             if self.launch.worker is Worker.GROUP:
@@ -298,8 +299,7 @@ class _Maker:
         last = code.divide(linear.shift(size, -length), i32(unit))
         return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
 
-    def _points(self, points: Sequence[Sequence[Value]], are_own: Sequence[Value] = ()) -> None:
-        """Run the body for some points. Any that is not this thread's own writes nothing."""
+    def _computed(self, points: Sequence[Sequence[Value]]) -> list[Lane]:
         launch = self.launch
         working = [self.targets[result] for result in launch.working]
         lanes = [self.outer.fork() for _ in points]
@@ -310,6 +310,11 @@ class _Maker:
             self._run_aimed(lane)
         else:
             self.worker.run(launch.body.statements, lanes)
+        return lanes
+
+    def _points(self, points: Sequence[Sequence[Value]], are_own: Sequence[Value] = ()) -> None:
+        """Run the body for some points. Any that is not this thread's own writes nothing."""
+        lanes = self._computed(points)
         writers: dict[Value, list[Lane]] = {}
         for lane, is_own in zip(lanes, are_own or [TRUE] * len(lanes), strict=True):
             writers.setdefault(is_own, []).append(lane)
