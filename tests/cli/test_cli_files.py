@@ -1,15 +1,19 @@
 """NumPy files, JSON and pictures, in and out."""
 
+import json
 import os
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from wyn import ArgumentError, load_data, save_data
 from wyn.data.array_files import load_arrays
+from wyn.plan.files import read_compiled
 
 GREY = np.array([[0, 51], [102, 255]], np.uint8)
 
@@ -135,6 +139,16 @@ def test_all_sixteen_bits_are_read(echo, refusal, channels, colour_type):
     assert "needs 16 bits" in refusal("[][][]u8", "in.png")
 
 
+@pytest.mark.parametrize("name", ["in.png", "in.npz"])
+def test_a_changed_byte_is_refused_or_harmless(name):
+    save_data(name, GREY)
+    data = Path(name).read_bytes()
+    for position in range(len(data)):
+        Path(name).write_bytes(data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :])
+        with suppress(ArgumentError):
+            assert np.array_equal(load_data(name), GREY)
+
+
 def test_colour_and_transparency_are_never_dropped(refusal):
     Image.fromarray(np.array([[[9, 9, 9, 255], [1, 2, 3, 4]]], np.uint8)).save("in.png")
     assert "row 0, column 1 of in.png is in colour" in refusal("[][]f32", "in.png")
@@ -202,3 +216,13 @@ def test_a_def_takes_its_types_from_the_arguments(wync):
     assert run("mass", "{m = [1, 2.5]}", "2").out == "7.0\n"
     assert run("twice").status == 2
     assert "did you mean `twice`" in run("twise", "1").err
+
+
+def test_a_plan_may_spell_its_integers_as_floats(wync):
+    Path("p.wyn").write_text("entry main(xs: []i32) []i32 = xs + 1")
+    wync("compile", "p.wyn")
+    plan, text = read_compiled(Path("p.json")), Path("p.json").read_text()
+    Path("p.json").write_text(json.dumps(json.loads(text, parse_int=float)))
+    assert repr(read_compiled(Path("p.json"))) == repr(plan)
+    Path("p.json").write_text(text.replace('"line": 1', '"line": NaN'))
+    assert "damaged: NaN is not an integer" in wync("run", "p.json", "[1]").err

@@ -97,7 +97,7 @@ def load_arrays(path: Path, is_wanted: Callable[[str], bool] = lambda _: True) -
         with loaded:
             members = (_fields(loaded[key], key) for key in loaded if is_wanted(key))
             return {name: array for member in members for name, array in member.items()}
-    except _DAMAGE as error:
+    except (*_DAMAGE, OSError, RuntimeError) as error:
         if "object" in str(error).lower():
             message = f"{path} holds pickled Python objects, which are never loaded; save numbers"
             raise ArgumentError(message) from None

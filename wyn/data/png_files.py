@@ -41,6 +41,7 @@ def _samples(path: Path) -> NDArray[Any]:
     data = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
+            _open(data).verify()  # Decoding alone ignores the checksum of the pixels.
             image = _open(data)
             depth, colour = data[_HEADER_DEPTH : _HEADER_DEPTH + 2]
             if depth == 16:

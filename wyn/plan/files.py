@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 from wyn.base.stack import deep_if_needed
@@ -22,10 +23,19 @@ def read_text(path: Path) -> str:
         raise CompileError(f"cannot read {path}: it is not UTF-8 text") from None
 
 
+def _whole(text: str) -> int:
+    """A plan holds only integers, which a JSON tool may have written again as `2.0`."""
+    if not float(text).is_integer():
+        raise ValueError(f"{text} is not an integer")
+    return int(Decimal(text))
+
+
 def read_compiled(path: Path) -> Compiled:
     """Read and check the plan at `path` and the shader beside it."""
     try:
-        plan = deep_if_needed(json.loads)(read_text(path))
+        plan = deep_if_needed(json.loads)(
+            read_text(path), parse_float=_whole, parse_constant=_whole
+        )
         if not isinstance(plan, dict) or plan.get("format") != FORMAT:
             raise CompileError(f"{path} is not a plan that `wync compile` wrote")
         if plan.get("version") not in VERSIONS:
