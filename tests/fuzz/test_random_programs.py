@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 import pytest
-from fuzzing.judge import INTERPRETED, NATIVE, ON_DEVICE, judge
+from fuzzing.judge import INTERPRETED, NATIVE, ON_DEVICE, SIMULATED, judge
 from fuzzing.mutation import draw_many, judge_mutant, mutants
 from fuzzing.programs import distinct_cases
 from fuzzing.scope import RULES
@@ -24,6 +24,10 @@ def test_optimizing_changes_no_result(seed):
 @pytest.mark.parametrize("way", NATIVE)
 def test_native_code_agrees_with_the_interpreter(way):
     assert_no_fault(islice(distinct_cases(20 + NATIVE.index(way), longest=900), 6), [way])
+
+
+def test_the_simulator_finds_no_race():
+    assert_no_fault(islice(distinct_cases(30, longest=900), 6), [SIMULATED])
 
 
 @pytest.mark.device

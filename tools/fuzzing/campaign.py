@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzzing.cases import Case
-from fuzzing.judge import INTERPRETED, NATIVE, ON_DEVICE, ORACLE, Fault, judge
+from fuzzing.judge import INTERPRETED, NATIVE, ON_DEVICE, ORACLE, SIMULATED, Fault, judge
 from fuzzing.mutation import Mutant, draw_many, judge_mutant, mutants
 from fuzzing.programs import distinct_cases
 from fuzzing.shrinking import shrink
@@ -104,7 +104,7 @@ class Campaign:
 
 
 def _options(argv: Sequence[str] | None) -> argparse.Namespace:
-    ways = (*INTERPRETED, *NATIVE, *ON_DEVICE)
+    ways = (*INTERPRETED, *NATIVE, SIMULATED, *ON_DEVICE)
     parser = argparse.ArgumentParser(
         prog="tools/fuzz",
         description="Compares random programs' results across the ways of running them.",

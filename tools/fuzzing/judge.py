@@ -22,11 +22,13 @@ from wyn.driver import pipeline
 from wyn.driver.units import CompiledUnit
 from wyn.mir import interpreter
 from wyn.runtime.values import from_leaves, to_leaves
+from wyn.simulator.program import simulate
 from wyn.target import Family, Target
 
 ORACLE = "unoptimized"
 INTERPRETED = (ORACLE, "optimized", "optimized-calls")
 NATIVE = ("cpu", "cpu-calls", "cpu-general")
+SIMULATED = "simulated"
 ON_DEVICE = (
     *("gpu:cpu", "gpu:cpu-portable", "gpu:cpu-calls"),
     *("gpu:gpu", "gpu:gpu-portable", "gpu:gpu-ahead", "gpu:gpu-general"),
@@ -99,6 +101,8 @@ def _compiled(source: str, way: str) -> Run:
         return lambda arguments: from_leaves(
             signature.result, interpreter.run(function, to_leaves(signature, (), arguments))
         )
+    if way == SIMULATED:
+        return lambda arguments: simulate(source, arguments).result
     place, _, kind = way.partition("-")
     backend, _, family = place.partition(":")
     entry = wyn.compile(source, backend=backend)["main"]
