@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from wyn.base.scalars import I32
+from wyn.mir.analysis.cost import roughly
 from wyn.mir.nodes import Atoms, Filter, Operator, Output, Par, Reduce, Scan, Stack, Statement
 from wyn.mir.queries import has_loops
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, Var, i32
@@ -34,18 +35,22 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     b, size = nest.b, nest.copier.atom(par.size)
     code = [*nest.recomputed.values(), statement]
 
+    def is_within(most: int, count: Atom = size) -> bool:
+        """Whether one worker for each point is expected to do, which saves a launch."""
+        forecast = nest.forecast
+        known = roughly(count, lambda atom: forecast.value(atom) is not None)
+        return known is not None and forecast.predict(forecast.prim("le", known, i32(most))) is True
+
     def by_threads() -> Sequence[Atom]:
         is_heavy = has_loops(par.body) or len(par.body.statements) > 100
         shortest = policy.shortest_chunk // (_SHORTEST_CHUNK if is_heavy else 1)
-        if isinstance(size, Const) and size.value <= shortest:
-            return _Fold(nest, statement, par, Chunks(size, ONE, size), Worker.THREAD).whole()
         sharing = min(len(shapes.sharing_axes(code, nest.indices)), 2)
         workers = i32(policy.enough_threads * policy.points_a_thread[sharing])
         wanted = ceil_div(b, workers, b.prim("max", nest.points, ONE))
         wanted = b.prim("min", wanted, i32(_MOST_THREAD_CHUNKS))
         granule = 1 if shortest == 1 else 16
         chunks = cut(b, size, wanted, i32(shortest), granule)
-        if nest.processor and nest.forecast.preferred(b.prim("eq", chunks.count, ONE)) is TRUE:
+        if is_within(shortest) or (nest.layouts and is_within(1, chunks.count)):
             return _Fold(nest, statement, par, Chunks(size, ONE, size), Worker.THREAD).whole()
         return _Fold(nest, statement, par, chunks, Worker.THREAD).chunked()
 

@@ -16,6 +16,7 @@ from wyn.mir.values import Atom, Var, i32
 from wyn.schedule import estimates
 from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Account, Empty, Launch, Worker, Write
+from wyn.schedule.layouts import Layouts
 
 _MOST_SPELLED_OUT = 16
 
@@ -42,6 +43,7 @@ class Nest:
 
     copier: Rewriter
     forecast: Forecast
+    layouts: Layouts | None = None  # for a processor
     indices: tuple[Var, ...] = ()
     space: Atoms = ()
     sites: tuple[Site, ...] = ()
@@ -142,7 +144,9 @@ class Nest:
             tuple(result for result, _ in working),
             is_minor,
         )
-        return b.emit(launch, results)
+        return (
+            self.layouts.emit(launch, results, before) if self.layouts else b.emit(launch, results)
+        )
 
     def _enter(self, indices: Atoms, needed: Iterable[Atom]) -> None:
         copier = self.copier

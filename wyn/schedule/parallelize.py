@@ -17,6 +17,7 @@ from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import (
     Block,
     Call,
+    Filter,
     Function,
     If,
     Index,
@@ -25,6 +26,7 @@ from wyn.mir.nodes import (
     Par,
     Prim,
     Reshape,
+    Scan,
     Statement,
     Update,
 )
@@ -42,6 +44,7 @@ from wyn.schedule.distribution import (
 )
 from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
+from wyn.schedule.layouts import Layouts
 from wyn.schedule.nest import Nest, Point
 from wyn.schedule.policy import policy_of
 from wyn.schedule.size_branches import decide_size_branches
@@ -76,6 +79,7 @@ class _Scheduler(Rewriter):
         super().__init__(Builder(function.site))
         self._policy, self._target = policy_of(target), target
         self._forecast, self._procedures = forecast, procedures
+        self._layouts = target.processor and Layouts(self.b, forecast, target.processor)
         self._copier = Rewriter(self.b)
         self._copier.env = self.env
 
@@ -89,7 +93,7 @@ class _Scheduler(Rewriter):
         return params
 
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
-        nest = Nest(self._copier, self._forecast, self._target.processor)
+        nest = Nest(self._copier, self._forecast, self._layouts)
         match statement.op:
             case Par() | Update():
                 return self._parallel(nest, statement)
@@ -179,9 +183,7 @@ class _Scheduler(Rewriter):
         if can_spread and self._target.host_loops:
             spread = TRUE
         elif can_spread:
-            # Distributed, the products in a body become tiled kernels that share their loads.
-            gains = TRUE if shapes.operator_depth(body) > 1 else is_few
-            spread = b.prim("and", is_large, gains)
+            spread = b.prim("and", is_large, self._gains_by_spreading(body, work, is_few))
         why = _FILLED if can_spread else _IRREGULAR
         choices: list[Choice] = [
             (in_group, partial(each, Worker.GROUP, why)),
@@ -189,6 +191,18 @@ class _Scheduler(Rewriter):
         ]
         spread = self._if_fitting(spread, lambda: self._fits(nest, body))
         return b.if_(spread, partial(self._distribute, nest, body), partial(self._choose, choices))
+
+    def _gains_by_spreading(self, body: Block, work: Atom, is_few: Atom) -> Atom:
+        """Distributed, the products in a body become tiled kernels that share their loads.
+
+        A processor's lanes share those anyway. It still cuts up a long sum, for its accuracy.
+        """
+        b, is_deep = self.b, shapes.operator_depth(body) > 1
+        if self._layouts is None:
+            return TRUE if is_deep else is_few
+        return (
+            is_few if is_deep else b.prim("or", is_few, estimates.at_least(b, work, cost.MUCH_WORK))
+        )
 
     def _if_fitting(self, is_best: Atom, fits: Callable[[], Atom]) -> Atom:
         """The condition for a version whose arrays may be too large to store."""
@@ -212,7 +226,7 @@ class _Scheduler(Rewriter):
         fits: Atom = TRUE
         for result in (r for s in body.statements if s.op.blocks() for r in s.results if r.shape):
             count = estimates.product(b, nest.result_like(result).shape)
-            most = i32(self._target.binding_bytes // (4 * result.scalar.words))
+            most = i32(min(self._target.binding_bytes // (4 * result.scalar.words), estimates.LOTS))
             fits = b.prim("and", fits, b.prim("le", count, most))
         return fits
 
@@ -294,7 +308,9 @@ class _Scheduler(Rewriter):
         schedule = scatters.schedule if scatters.is_scatter(par) else folds.schedule
         fused = partial(schedule, nest, statement, self._policy)
         inner = nest.inside(par.index, par.size, statement.site)
-        if not has_operators(par.body):
+        runs_twice = any(isinstance(output, Scan | Filter) for output in par.outputs)
+        is_dear = runs_twice and cost.gathers(par) > 1 and not nest.space
+        if not (is_dear or has_operators(par.body)):
             return fused()
 
         def unfused() -> Sequence[Atom]:
@@ -303,12 +319,14 @@ class _Scheduler(Rewriter):
             own.keep(producer.results, self._parallel(own, producer))
             return schedule(own, consumer, self._policy)
 
+        if is_dear:
+            return unfused()
         # With few elements, or much work in each, it pays to share out the body's own operators.
         b, policy = self.b, self._policy
         work = self._work(inner, par.body)
         is_few = b.prim("lt", inner.points, i32(16 * policy.enough_threads))
         fits = b.prim("le", inner.points, i32(self._target.binding_bytes // 64))
-        gains = TRUE if shapes.operator_depth(par.body) > 1 else is_few
+        gains = self._gains_by_spreading(par.body, work, is_few)
         splits = b.prim("and", estimates.at_least(b, work, 4 * shapes.TINY), gains)
         return b.if_(self._if_fitting(splits, lambda: fits), unfused, fused)
 

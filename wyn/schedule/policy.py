@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wyn.target import Family, Target
 
@@ -39,10 +39,10 @@ _POLICIES = {
 }
 _NATIVE = Policy(
     uses_groups=False,
-    enough_threads=16,
+    enough_threads=0,  # a vector for each core
     enough_groups=0,
     most_for_one_worker=1024,
-    points_a_thread=(4, 64, 1024),
+    points_a_thread=(2, 32, 512),
     most_private_bins=1 << 18,
     shortest_chunk=4096,
     has_atomics=False,
@@ -50,4 +50,6 @@ _NATIVE = Policy(
 
 
 def policy_of(target: Target) -> Policy:
-    return _POLICIES[target.family] if target.processor is None else _NATIVE
+    if (processor := target.processor) is None:
+        return _POLICIES[target.family]
+    return replace(_NATIVE, enough_threads=processor.lanes * max(processor.cores, 2))

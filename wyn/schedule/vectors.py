@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from math import ceil, prod
 from typing import TypeAlias
 
@@ -36,7 +37,7 @@ from wyn.mir.nodes import (
 )
 from wyn.mir.queries import commutes
 from wyn.mir.values import Atom, Const, Var
-from wyn.schedule.launch import Vectors, Write
+from wyn.schedule.launch import Launch, Vectors, Write
 from wyn.schedule.shapes import runs_in_step
 from wyn.target import Processor
 
@@ -50,13 +51,15 @@ _TRANSPOSE_START = 4000.0
 _TILE_GAIN = 0.4
 _DIVERGENCE = 1.5
 
+_FEWEST_READS = 3  # of each element, that repay transposing
+_CACHED = 2048  # elements of an array of which each lane can have its own
 _FEWEST_SHARED = 5
 _MOST_CODE = 500  # operations on vectors, in the copies of a body that a wider kernel has
 _WORTH_WIDENING = 20_000.0  # cycles
 
 SizeOf: TypeAlias = Callable[[Atom], float]
-Transposed: TypeAlias = dict[tuple[Var, int], list[Statement]]
-"""The loads that should read an array with one of its axes moved to the end."""
+Transposed: TypeAlias = dict[tuple[Var, Atoms, int], list[Statement]]
+"""The loads that should read a twin: of an array, at some leading indices, with an axis moved."""
 
 
 @dataclass(slots=True)
@@ -75,8 +78,9 @@ class _Option:
 
 
 def choose_vectors(
-    space: Atoms, body: Block, writes: Sequence[Write], processor: Processor, size_of: SizeOf
+    launch: Launch, processor: Processor, size_of: SizeOf
 ) -> tuple[Vectors, Transposed]:
+    space, body, writes = launch.space, launch.body, launch.writes
     chooser = _Chooser(body, processor, size_of)
     indices, sizes, lanes = body.params[: len(space)], list(map(size_of, space)), processor.lanes
     inside = chooser.in_turn(body, prod(sizes))
@@ -264,7 +268,7 @@ class _Walk:
         self._chooser, self._strides = chooser, Strides(index)
         self._gather = _GATHER * chooser.processor.lanes
         self._private: set[Atom] = set()
-        self._columns = defaultdict[tuple[Var, int], list[tuple[Statement, float]]](list)
+        self._columns = defaultdict[tuple[Var, Atoms, int], list[tuple[Statement, float]]](list)
         self._looped: list[Index] = []  # the loads of vectors in inner loops
         self._depth = 0
 
@@ -285,6 +289,8 @@ class _Walk:
             if not isinstance(op, Index | Reshape) and any(r.shape for r in statement.results):
                 self._private.update(statement.results)
                 self.option.is_plain = False
+                elements = sum(prod(map(self._chooser.size_of, r.shape)) for r in statement.results)
+                self.option.cycles += times * elements * (_SPACED if elements > _CACHED else 0)
 
     def _loop(self, op: Par | Loop, times: float) -> None:
         count = op.size if isinstance(op, Par) else op.count
@@ -322,7 +328,8 @@ class _Walk:
         moving = [axis for axis, each in enumerate(strides) if each != 0]
         is_column = len(moving) == 1 and strides[moving[0]] == 1 and stride != 1
         if is_column and load.array in self._chooser.outer:
-            self._columns[load.array, moving[0]].append((statement, times))
+            leading = tuple(takewhile(self._chooser.outer.__contains__, load.indices))
+            self._columns[load.array, leading, moving[0]].append((statement, times))
         else:
             self._spread(times, stride)
         self.option.is_plain &= self._strides.is_exact(load.indices)
@@ -352,14 +359,16 @@ class _Walk:
 
     def finish(self, gain: float = 1.0) -> _Option:
         option, start = self.option, 0.0
-        for (array, axis), loads in self._columns.items():
+        for (array, leading, axis), loads in self._columns.items():
             times, first = sum(times for _, times in loads), loads[0][0].op
             assert isinstance(first, Index)
             stride = self._strides.of_address(array, first.indices)
             each = _SPACED if stride is not None and abs(stride) <= 4 else self._gather
-            copying = _TRANSPOSE_START + _TRANSPOSE * prod(map(self._chooser.size_of, array.shape))
-            if times * (each - 1) > 2 * copying:
-                option.transposed[array, axis] = [statement for statement, _ in loads]
+            elements = prod(map(self._chooser.size_of, array.shape[len(leading) :]))
+            copying = _TRANSPOSE_START + _TRANSPOSE * elements
+            is_reused = times * self._chooser.processor.lanes >= _FEWEST_READS * elements
+            if is_reused and times * (each - 1) > 2 * copying:
+                option.transposed[array, leading, axis] = [statement for statement, _ in loads]
                 start, stride = start + copying, 1
             self._spread(times, stride)
         option.cycles = start + option.cycles * (gain if option.is_plain else 1)

@@ -12,7 +12,7 @@ from wyn.mir.builder import Builder
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Block, Call, Check, If, Index, Loop, Op, Par, Prim, Reshape, Statement
 from wyn.mir.queries import SMALL_ARRAY, calls_procedure
-from wyn.mir.sizes import is_index_arithmetic
+from wyn.mir.sizes import dependents, is_index_arithmetic
 from wyn.mir.values import ZERO, Atom, Const, Var, i32
 
 LOAD = 2.0
@@ -46,6 +46,14 @@ def prim_cost(prim: Prim) -> float:
     if is_basic(prim) or prim.name in _AS_FAST_AS_BASIC:
         return 1.0
     return _MATH_FUNCTION / (2 if prim.name == "div" else 1)
+
+
+def gathers(par: Par) -> int:
+    """Its loads whose addresses come from data, and so are likely to miss the cache."""
+    statements = list(par.body.walk())
+    loads = [s for s in statements if isinstance(s.op, Index)]
+    loaded = dependents(statements, {result for load in loads for result in load.results})
+    return sum(not loaded.isdisjoint(load.op.operands()[1:]) for load in loads)
 
 
 def is_view(par: Par) -> bool:
