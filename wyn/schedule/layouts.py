@@ -88,7 +88,9 @@ class Layouts:
         vectors, transposed = choose_vectors(launch, self._processor, size_of)
         for (array, leading, axis), loads in transposed.items():
             b, order = self._b, _moved_last(len(array.shape) - len(leading), axis - len(leading))
-            with b.at(max(b.branch_depth, *(atom.depth for atom in (array, *leading, *array.shape)))):
+            with b.at(
+                max(b.branch_depth, *(atom.depth for atom in (array, *leading, *array.shape)))
+            ):
                 twin = self._transposed(as_array(b.index(array, *leading)), order)
             for load in loads:
                 _redirect(load, twin, order)

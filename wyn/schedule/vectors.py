@@ -35,7 +35,7 @@ from wyn.mir.nodes import (
     Statement,
     operator_of,
 )
-from wyn.mir.queries import commutes
+from wyn.mir.queries import commutes, has_loops
 from wyn.mir.values import Atom, Const, Var
 from wyn.schedule.launch import Launch, Vectors, Write
 from wyn.schedule.shapes import runs_in_step
@@ -56,6 +56,8 @@ _CACHED = 2048  # elements of an array of which each lane can have its own
 _FEWEST_SHARED = 5
 _MOST_CODE = 500  # operations on vectors, in the copies of a body that a wider kernel has
 _WORTH_WIDENING = 20_000.0  # cycles
+_WORTH_TURNING = 50_000.0
+_MOST_TURNED = 4  # operations in a body
 
 SizeOf: TypeAlias = Callable[[Atom], float]
 Transposed: TypeAlias = dict[tuple[Var, Atoms, int], list[Statement]]
@@ -98,6 +100,8 @@ def choose_vectors(
         option = walk.finish(1.0 if other is None else _TILE_GAIN)
         if option.cycles <= best.cycles:
             best, axis, tiled = option, each, other
+    if (turned := _turned(chooser, launch, sizes, best.cycles)) is not None:
+        return Vectors(lanes, turned, False, len(space) - 1, lanes, is_turned=True), {}
     if axis is None:
         return chooser.shared(best), best.transposed
     length = prod(sizes) if is_flat else sizes[axis]
@@ -105,6 +109,24 @@ def choose_vectors(
         best, body, length, prod(sizes), 0 if tiled is None else sizes[tiled]
     )
     return Vectors(width, axis, is_flat, tiled if tile > 1 else None, tile), best.transposed
+
+
+def _turned(chooser: _Chooser, launch: Launch, sizes: list[float], cycles: float) -> int | None:
+    """The axis along which a light body reads, if transposing tiles in registers beats `cycles`."""
+    body, lanes, indices = launch.body, chooser.processor.lanes, launch.indices
+    made = {result for statement in body.statements for result in statement.results}
+    is_copy = _are_plain(launch.writes) and all(
+        w.indices == indices and w.value in made for w in launch.writes
+    )
+    if not is_copy or has_loops(body) or _code_size(body) > _MOST_TURNED or cycles < _WORTH_TURNING:
+        return None
+    for axis in range(len(sizes) - 1):
+        padding = prod(ceil(sizes[k] / lanes) * lanes / sizes[k] for k in (axis, -1))
+        walk, times = _Walk(chooser, indices[axis]), padding * prod(sizes) / lanes
+        walk.block(body, times)
+        if walk.finish().is_plain and walk.option.cycles + 2 * times * _SPACED < cycles:
+            return None if walk.option.transposed else axis
+    return None
 
 
 def _are_plain(writes: Sequence[Write]) -> bool:

@@ -288,6 +288,7 @@ class BodyWriter:
                         self._scope(scope)
                 else:
                     with function.when(mask.any()), self._masked(mask):
+                        self._is_sweeping &= not self._is_tile(branch)
                         self._scope(scope)
             return
         labels = [function.fresh("arm") for _ in branch.scopes()]
@@ -299,6 +300,12 @@ class BodyWriter:
                 self._scope(scope)
             function.jump(after)
         function.begin(after)
+
+    def _is_tile(self, branch: ir.Branch) -> bool:
+        """Whether it loads many rows, under a mask that the loop around it does not change."""
+        condition, scope = branch.args[0], branch.then
+        is_fixed = isinstance(condition, Temp) and condition.scope.depth < scope.depth - 1
+        return is_fixed and sum(isinstance(x, ir.Load) for x in scope.instructions) >= self._width
 
     def _counted(self, loop: ir.For) -> None:
         function, (start, stop) = self._function, map(self.value, loop.args)
