@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from wgpu.backends.wgpu_native import _api
+from wgpu.backends.wgpu_native import _api, _helpers
 
 import wyn
 from wyn.runtime import device
 from wyn.runtime.gpu import native
+from wyn.target import Target
 
 
 class Adapter:
@@ -23,7 +24,7 @@ class Adapter:
 
 
 def in_use(monkeypatch, *adapters):
-    monkeypatch.setattr(device, "_enumerate", lambda: sorted(adapters, key=device._rank))
+    monkeypatch.setattr(device, "_enumerate", lambda _apis: adapters)
     return next(each.description for each in device.describe_adapters() if each.in_use)
 
 
@@ -67,6 +68,17 @@ def test_a_device_that_is_out_of_memory_streams(monkeypatch):
     assert_array_equal(entry(xs), 3 * xs)
 
 
+def test_an_array_that_is_too_large_is_reported_before_any_work(monkeypatch):
+    source = """
+        def f(xs: []f32, steps: i32) f32 = sum(loop xs for i < steps do map(sin, rotate(1, xs)))
+        entry main(xs: []f32, steps: i32) []f32 = grad(f(_, steps), cumsum(xs))
+    """
+    entry = wyn.compile(source, "gpu", target=Target(binding_bytes=1 << 20)).main
+    monkeypatch.setattr(_api.GPUComputePassEncoder, "dispatch_workgroups", pytest.fail)
+    with pytest.raises(wyn.DeviceError, match=r"#\[checkpoint"):
+        entry(np.ones(100_000, np.float32), 1000)
+
+
 def test_wgpu_still_has_the_private_parts_that_the_runtime_uses():
     gpu = device.session().device
     source = gpu.create_buffer_with_data(data=b"wyn!", usage="COPY_SRC")
@@ -79,6 +91,7 @@ def test_wgpu_still_has_the_private_parts_that_the_runtime_uses():
     promise.sync_wait()
     assert bytes(target.read_mapped()) == b"wyn!"
     assert any(native.finishes_soon(gpu) for _ in range(1000))
+    assert _helpers._the_instance is not None
     assert native.tick_seconds(gpu.queue) > 0
     for kind in (_api.GPUObjectBase, _api.GPUDevice, _api.GPUAdapter):
         assert "_release" in vars(kind)

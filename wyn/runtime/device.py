@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import atexit
 import functools
+import glob
 import os
 import re
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wyn import settings
@@ -202,6 +203,10 @@ def _is_software(adapter: Any) -> bool:
     return bool(adapter.info["adapter_type"] == "CPU")
 
 
+def _is_opengl(adapter: Any) -> bool:
+    return bool(adapter.info["backend_type"].startswith("OpenGL"))
+
+
 def _cuts_loops(adapter: Any) -> bool:
     """Whether it may abandon a long loop. Lavapipe 22 does, and 26 does not."""
     mesa = re.search(r"Mesa (\d+)", adapter.info["description"])
@@ -212,17 +217,36 @@ def _rank(adapter: Any) -> tuple[bool, bool, int]:
     """OpenGL comes last among cards, and again among software adapters."""
     kind = adapter.info["adapter_type"]
     speed = _FASTEST_FIRST.index(kind if kind in _FASTEST_FIRST else "Unknown")
-    return _is_software(adapter), adapter.info["backend_type"].startswith("OpenGL"), speed
+    return _is_software(adapter), _is_opengl(adapter), speed
 
 
 def _adapters() -> list[Any]:
+    """Fastest first. On Linux, OpenGL is loaded only where it may be the choice.
+
+    Mesa's OpenGL makes its LLVM visible to the whole process, which crashes other users of LLVM.
+    """
     refuse_after_fork()
+    text, backend = settings.adapter().lower(), os.environ.get("WGPU_BACKEND_TYPE", "").lower()
+
+    def allowed(adapters: Sequence[Any]) -> list[Any]:
+        return [one for one in adapters if backend in ("", one.info["backend_type"].lower())]
+
     with _lock:
-        return _enumerate()
+        found = _enumerate("Primary" if sys.platform == "linux" else "All")
+        named = [adapter for adapter in allowed(found) if text in _model(adapter).lower()]
+        misses_card = all(map(_is_software, found)) and glob.glob("/dev/dri/renderD*")
+        has_opengl = any(map(_is_opengl, found))
+        if (
+            sys.platform == "linux"
+            and not has_opengl
+            and (misses_card or not (named or "#" in text))
+        ):
+            found = [*found, *filter(_is_opengl, _enumerate("GL"))]
+    return sorted(allowed(found), key=_rank)
 
 
 @functools.cache
-def _enumerate() -> list[Any]:
+def _enumerate(apis: str) -> list[Any]:
     global _owner
     _owner = os.getpid()
     # Without this variable, Mesa complains on stderr while it looks for a display.
@@ -232,14 +256,14 @@ def _enumerate() -> list[Any]:
     try:
         import wgpu
 
-        import_module("wyn.runtime.gpu.native")  # A forked child needs it, and should not import.
+        from wyn.runtime.gpu.native import instance_for
+
         wgpu.logger.setLevel(max(wgpu.logger.level, 40))  # Probing absent drivers logs warnings.
-        adapters = sorted(wgpu.gpu.enumerate_adapters_sync(), key=_rank)
+        with instance_for(apis):
+            return list(wgpu.gpu.enumerate_adapters_sync())
     finally:
         if borrowed:
             del os.environ["XDG_RUNTIME_DIR"]
-    backend = os.environ.get("WGPU_BACKEND_TYPE", "").lower()
-    return [one for one in adapters if backend in ("", one.info["backend_type"].lower())]
 
 
 def _forget_sessions() -> None:

@@ -6,9 +6,11 @@ import ctypes
 import itertools
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from wgpu.backends.wgpu_native import _api
+from wgpu.backends.wgpu_native import _api, _helpers, extras
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 READ_AS_SUBMITTED = "READ_NOSYNC"
@@ -25,6 +27,17 @@ def _note_done(_status: int, _message: Any, ticket: Any, _unused: Any) -> None:
 
 
 _on_done = ffi.callback("void(WGPUQueueWorkDoneStatus, WGPUStringView, void *, void *)", _note_done)
+
+
+@contextmanager
+def instance_for(apis: str) -> Iterator[None]:
+    """Have wgpu find only the adapters of these APIs. It keeps whichever instance came first."""
+    first, _helpers._the_instance = _helpers._the_instance, None
+    try:
+        extras.set_instance_extras(backends=[apis])
+        yield
+    finally:
+        _helpers._the_instance = first or _helpers._the_instance
 
 
 def finishes_soon(device: Any) -> bool:
