@@ -52,7 +52,7 @@ def _is_needed(statement: Statement, live: set[Atom]) -> bool:
 
 
 def _bound_by(arrays: Sequence[Var], sizes: tuple[Var, ...]) -> tuple[Var, ...]:
-    return tuple(size for size in sizes if any(size in array.shape for array in arrays))
+    return sizes and tuple(size for size in sizes if any(size in array.shape for array in arrays))
 
 
 def wanted_results(variables: Sequence[Var], sizes: tuple[Var, ...], live: set[Atom]) -> list[bool]:

@@ -54,7 +54,8 @@ class Rewriter:
         return self.env.get(atom, atom)
 
     def atoms(self, atoms: Iterable[Atom]) -> Atoms:
-        return tuple(map(self.atom, atoms))
+        find = self.env.get
+        return tuple([find(atom, atom) for atom in atoms])
 
     def bind(self, olds: Sequence[Var], news: Sequence[Atom], sizes: Sequence[Var] = ()) -> None:
         """Map variables, and the implicit `sizes` in their shapes. Names carry over."""

@@ -37,8 +37,15 @@ _FEW_PASSES = 8  # in all the copies of a function, beside which one fused map s
 
 def inline_calls(entry: Function, *, keeps_procedures: bool = True) -> Function:
     """Unless it `keeps_procedures`, the calls that stay pass only scalars, under no derivative."""
+    if not any(isinstance(statement.op, Call | Derived) for statement in entry.body.walk()):
+        return _restated(entry) if keeps_procedures else entry
     program = _Program(Provenance(entry), keeps_procedures)
     return program.inlined(entry, is_differentiated=False)
+
+
+def _restated(function: Function) -> Function:
+    """Sizes and views have now crossed the calls, and derivatives are yet to obscure them."""
+    return unflatten(unroll(function))
 
 
 @dataclass(slots=True)
@@ -48,9 +55,8 @@ class _Program:
     kept: dict[tuple[Function, bool], Function] = field(default_factory=dict)
 
     def inlined(self, function: Function, *, is_differentiated: bool) -> Function:
-        """Sizes and views have now crossed the calls, and derivatives are yet to obscure them."""
         function = _Inliner(self, function, is_differentiated=is_differentiated).function(function)
-        return unflatten(unroll(function)) if self.keeps_procedures else function
+        return _restated(function) if self.keeps_procedures else function
 
 
 @dataclass(frozen=True, slots=True)

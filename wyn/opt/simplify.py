@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 from wyn.base.scalars import BOOL
@@ -30,6 +31,8 @@ from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, const
 from wyn.opt.interchange import single_terms
 from wyn.opt.sharing import Patterns
 
+_MOST_COMPARED = 16
+
 Interchange: TypeAlias = Callable[[Builder, Par], list[Atom] | None]
 """Emits a better nest for a `Par` with one output, or gives None."""
 
@@ -43,6 +46,7 @@ class _Simplifier(Rewriter):
         super().__init__(Builder(function.site))
         self._bounds, self._interchange = Bounds(function), interchange
         self._patterns = Patterns()
+        self._by_inputs: defaultdict[Hashable, list[Statement]] = defaultdict(list)
 
     def statement(self, statement: Statement) -> None:
         if statement not in self._bounds.proven:
@@ -56,10 +60,17 @@ class _Simplifier(Rewriter):
             return self.inline(op.blocks()[known[0] is not TRUE])
         if not (op.blocks() or isinstance(op, Call | Literal)) or _is_free(op):
             return super().rewrite(statement)
-        key = (self._patterns.of(statement), self.atoms(statement.free))
-        if (known := self.b.recall(key)) is None:
-            self.b.remember(key, known := tuple(super().rewrite(statement)))
-        return known
+        # Patterns take time to make, so they are compared only where the inputs are the same.
+        inputs = (type(op), self.atoms(statement.free))
+        pattern = self._patterns.of
+        for earlier in self._by_inputs[inputs][-_MOST_COMPARED:]:
+            known = self.b.recall((earlier, inputs))
+            if known is not None and pattern(earlier) == pattern(statement):
+                return known
+        results = tuple(super().rewrite(statement))
+        self._by_inputs[inputs].append(statement)
+        self.b.remember((statement, inputs), results)
+        return results
 
     def branch(self, condition: Atom, block: Block, *, holds: bool) -> list[Atom]:
         """Notes what holds in a branch, so that it is not tested there again."""

@@ -6,7 +6,7 @@ derivative is a contraction.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import is_not
 
@@ -22,12 +22,17 @@ _LARGEST_WINDOW = 1024  # a longer range that is divided by a constant is rather
 
 
 def unflatten(function: Function) -> Function:
-    for statement in function.body.walk():
-        op = statement.op
-        is_flatten = isinstance(op, Reshape) and len(op.shape) < len(op.array.shape)
-        if (is_flatten and _nested(statement.results[0])[0].definition) or _window(op):
-            return remove_dead_code(_Unflattener(function).function(function))
+    ops = [statement.op for statement in function.body.walk()]
+    flattens = (op for op in ops if isinstance(op, Reshape) and len(op.shape) < len(op.array.shape))
+    if any(_is_unstored(op.array, op.array.depth) for op in flattens) or any(map(_window, ops)):
+        return remove_dead_code(_Unflattener(function).function(function))
     return function
+
+
+def _is_unstored(array: Atom, depth: int) -> bool:
+    """Whether fusion would compute it where an operator at `depth` reads it."""
+    maker = defining_op(unwrapped(array))
+    return isinstance(maker, Par) and maker.is_map and (array.depth == depth > 0 or is_view(maker))
 
 
 def _nested(array: Var) -> tuple[Var, Shape]:
@@ -92,23 +97,18 @@ class _Unflattener(Rewriter):
         assert isinstance(array, Var)
         return self._made.get(unwrapped(array)) or _nested(array)
 
-    def _read_along(self, par: Par) -> Iterator[Atom]:
-        """The arrays, as long as it is, that it reads at its own index."""
-        size, free = self.atom(par.size), set(par.body.free)
-        ops = (statement.op for statement in par.body.walk())
-        reads = (op for op in ops if isinstance(op, Index) and op.indices[0] is par.index)
-        arrays = (self.atom(read.array) for read in reads if read.array in free)
-        return (array for array in arrays if self.b.are_equal(array.shape[0], size))
-
     def _axes(self, par: Par) -> Shape | None:
-        for array in self._read_along(par):
+        size = self.atom(par.size)
+        for old in (var for var in par.body.free if var.shape):
+            array = self.atom(old)
             source, axes = self._source(array)
-            maker = defining_op(source)
-            # Any other is stored, and then a flat index is the best that there is.
-            if len(axes) > 1 and isinstance(maker, Par) and maker.is_map:
-                is_adjacent = source.depth == self.b.depth > 0
-                if is_adjacent or is_view(maker) or unwrapped(array) in self._made:
-                    return axes
+            if len(axes) == 1 or not self.b.are_equal(array.shape[0], size):
+                continue
+            # A stored array is best read by a flat index.
+            is_unstored = unwrapped(array) in self._made or _is_unstored(source, self.b.depth)
+            reads = (s.op for s in par.body.walk() if isinstance(s.op, Index))
+            if is_unstored and any(op.array is old and op.indices[0] is par.index for op in reads):
+                return axes
         return _window(par)
 
     def _nest(self, statement: Statement, par: Par, axes: Shape) -> Sequence[Atom]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from wyn.base.stack import on_deep_stack
+from wyn.base.stack import deep_if_needed
 from wyn.errors import RunError
 from wyn.mir.interpreter.environment import Environment, Failure
 from wyn.mir.interpreter.statements import OUT_OF_MEMORY, Preparer
@@ -21,16 +21,9 @@ from wyn.mir.nodes import Function
 __all__ = ["run"]
 
 
+@deep_if_needed
 def run(function: Function, args: Sequence[Any]) -> list[Any]:
     """The function's results, as NumPy scalars and as arrays that share memory with nothing."""
-    try:
-        return _run(function, args)
-    except RecursionError:
-        # Only as a last resort, since Ctrl-C cannot stop the thread that has the deep stack.
-        return on_deep_stack(_run)(function, args)
-
-
-def _run(function: Function, args: Sequence[Any]) -> list[Any]:
     values = [
         np.asarray(arg, param.scalar.dtype)[()]
         for param, arg in zip(function.body.params, args, strict=True)
