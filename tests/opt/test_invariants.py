@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from optimizing import Optimized
 
 import wyn
@@ -65,3 +65,19 @@ def test_guarded_work_on_the_device(build):
     assert outcome(main, XS, [0, 2, 2], [1, 2]) == [1, 11]
     assert outcome(main, XS, [0, 9, 2], [1, 0]) == [1, 0]
     assert "index 9" in outcome(main, XS, [0, 9, 2], [1, 2])
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "cumsum(map(|j| ws[j] * ws[j], js))[k]",
+        "if k > 1 then ws[k] * sum(map(|w| sqrt(w), ws)) else ws[k]",
+    ],
+)
+def test_a_gradient_does_invariant_work_once(term):
+    text = f"""entry main(ws: []f64, js: []i32, ks: []i32) []f64 =
+      grad(|ws| sum(map(|k| {term}, ks)), ws)"""
+    optimized, plain = Optimized(text), wyn.compile(text, backend="interp").main
+    for ws, ks in (([1.0, 2.0, 3.0], [0, 2, 2]), ([1.0, -2.0, 3.0], [0, 1])):
+        assert_allclose(optimized(ws, [2, 0, 2], ks), plain(ws, [2, 0, 2], ks), equal_nan=False)
+    assert optimized.depth() == 1

@@ -85,7 +85,7 @@ def _joined(b: Builder, sums: list[_Sum]) -> list[_Sum]:
     for item in sums:
         place: Hashable = None
         if (region := item.region) is not None:
-            axes = {axis.index: k for k, axis in enumerate(region.axes)}
+            axes: dict[Atom, int] = {axis.index: k for k, axis in enumerate(region.axes)}
             indices = tuple(axes.get(index, index) for index in region.indices)
             place = id(region) if region.statements else indices
         key = item.target, item.term.shape, place

@@ -1,6 +1,6 @@
 """Reverse mode: run a block forward, then visit its statements backward.
 
-The backward code of a nested block runs that block forward again first. Only loops keep a tape.
+The backward code of a nested block runs that block forward again first, but for what `tape` kept.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
-"""Runs a loop forward, and keeps what its backward sweep may want.
+"""Runs a loop or an operator forward, and keeps what its backward sweep may want.
 
-The tape has every step's incoming carries, and *logs* of values from inside the body. It is
+A loop's tape has every step's incoming carries, and *logs* of values from inside the body. It is
 generous, since dead code removal drops whatever the backward sweep turns out not to read.
 """
 

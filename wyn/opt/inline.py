@@ -24,9 +24,12 @@ from wyn.mir.analysis.provenance import (
     seen_from,
 )
 from wyn.mir.builder import Builder
+from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import Call, CustomVjp, Derived, Function, Jvp, Loop, Par, Statement, Vjp
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
+from wyn.opt.invariants import has_costly_invariants, hoist_guarded
+from wyn.opt.simplify import simplify
 from wyn.opt.unflatten import unflatten
 from wyn.opt.unroll import unroll
 
@@ -43,9 +46,14 @@ def inline_calls(entry: Function, *, keeps_procedures: bool = True) -> Function:
     return program.inlined(entry, is_differentiated=False)
 
 
-def _restated(function: Function) -> Function:
+def _restated(function: Function, *, is_differentiated: bool = False) -> Function:
     """Sizes and views have now crossed the calls, and derivatives are yet to obscure them."""
-    return unflatten(unroll(function))
+    function = unflatten(unroll(function))
+    is_reversed = is_differentiated or any(isinstance(s.op, Vjp) for s in function.body.walk())
+    if not (is_reversed and has_costly_invariants(function)):
+        return function
+    # Left inside, such work would have a backward sweep for each iteration.
+    return hoist_guarded(remove_dead_code(simplify(function, None)), speculates=False)
 
 
 @dataclass(slots=True)
@@ -56,7 +64,9 @@ class _Program:
 
     def inlined(self, function: Function, *, is_differentiated: bool) -> Function:
         function = _Inliner(self, function, is_differentiated=is_differentiated).function(function)
-        return _restated(function) if self.keeps_procedures else function
+        if not self.keeps_procedures:
+            return function
+        return _restated(function, is_differentiated=is_differentiated)
 
 
 @dataclass(frozen=True, slots=True)

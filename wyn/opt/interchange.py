@@ -194,7 +194,7 @@ def single_terms(b: Builder, statement: Statement) -> list[Atom] | None:
         needed = needed_for(par.body.statements, output.values)
         if len(par.outputs) == 1 or not has_loops(Block((), needed, ())):
             term = partial(Rewriter(b).inline, Block(par.body.params, needed, output.values), [at])
-            zero = partial(list, [const(result.scalar, 0)])
+            zero = partial(Rewriter(b).atoms, [const(result.scalar, 0)])
             (results[result],) = b.if_(b.prim("in_range", at, par.size), term, zero)
     return [results.get(result, result) for result in statement.results] if results else None
 

@@ -13,6 +13,7 @@ from enum import Enum, auto
 from wyn.base.scalars import I32
 from wyn.mir.analysis.cost import is_view, static_work
 from wyn.mir.builder import Builder
+from wyn.mir.dead_code import remove_dead_code
 from wyn.mir.nodes import (
     Block,
     Call,
@@ -40,11 +41,16 @@ from wyn.mir.sizes import dependents, needed_for
 from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Var
 
 
-def hoist_guarded(function: Function) -> Function | None:
-    """The function with such work moved, or None if it has none."""
-    if not any(any(_groups(statement, set())) for statement in function.body.walk()):
-        return None
-    return _Hoister(function).function(function)
+def has_costly_invariants(function: Function) -> bool:
+    return any(any(_groups(statement, set())) for statement in function.body.walk())
+
+
+def hoist_guarded(function: Function, *, speculates: bool) -> Function:
+    """If it `speculates`, a little harmless work leaves its branch untested.
+
+    That must wait for derivatives, to which a branch that is not taken adds not even a NaN.
+    """
+    return remove_dead_code(_Hoister(function, speculates).function(function))
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,8 +156,9 @@ def _tests(path: Sequence[_Entry], moved: set[Statement]) -> list[_Test]:
 
 
 class _Hoister(Rewriter):
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, speculates: bool) -> None:
         super().__init__(Builder(function.site))
+        self._speculates = speculates
         self._moved: set[Statement] = set()
         # Results that are empty unless reached, and so get their shapes back only where they were.
         self._emptied: dict[Statement, Sequence[Atom]] = {}
@@ -178,7 +185,8 @@ class _Hoister(Rewriter):
         needed, tests = needed_for(invariants, results), _tests(group.path, self._moved)
         is_safe = all(is_total(s) and s not in self._emptied for s in needed)
         loops = [test.entry.block for test in tests if test.way is _Way.IN_TURN]
-        if is_safe and (is_sure or _is_one_pass(needed, None if loops else group.path[0].course)):
+        is_little = _is_one_pass(needed, None if loops else group.path[0].course)
+        if is_safe and (is_sure or (is_little and self._speculates)):
             self.statements(needed)
             self._moved = self._moved.union(needed)
             return

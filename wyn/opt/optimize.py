@@ -10,7 +10,7 @@ from wyn.opt.fuse import fuse_producers
 from wyn.opt.hoist import hoist_invariants
 from wyn.opt.in_place import combine_in_place
 from wyn.opt.interchange import as_one_reduction, by_column
-from wyn.opt.invariants import hoist_guarded
+from wyn.opt.invariants import has_costly_invariants, hoist_guarded
 from wyn.opt.merge import merge_operators
 from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
@@ -65,9 +65,10 @@ def _fuse(function: Function, record: FusionRecord) -> Function:
 def _tidy(function: Function, interchange: Interchange | None) -> Function:
     function = remove_dead_code(simplify(hoist_invariants(function), interchange))
     # By now the checks that cannot fail are gone, and so less work needs a guard.
-    if (guarded := hoist_guarded(function)) is None:
+    if not has_costly_invariants(function):
         return function
-    return remove_dead_code(simplify(hoist_invariants(guarded), None))
+    function = hoist_guarded(function, speculates=True)
+    return remove_dead_code(simplify(hoist_invariants(function), None))
 
 
 def _combines_rows(statement: Statement) -> bool:

@@ -32,7 +32,7 @@ class Patterns:
             names = _Names((*statement.free, *statement.sizes))
             op = statement.op
             pattern = (
-                type(op),
+                type(op).__name__,
                 _attributes(statement),
                 names.of(op.operands()),
                 tuple((result.scalar, names.of(result.shape)) for result in statement.results),
@@ -82,4 +82,4 @@ def _attributes(statement: Statement) -> Hashable:
 
 def _kind(output: Output) -> Hashable:
     places = (len(output.indices), output.unique) if isinstance(output, Scatter) else None
-    return type(output), len(output.values), operator_of(output) is None, places
+    return type(output).__name__, len(output.values), operator_of(output) is None, places

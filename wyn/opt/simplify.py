@@ -61,7 +61,7 @@ class _Simplifier(Rewriter):
         if not (op.blocks() or isinstance(op, Call | Literal)) or _is_free(op):
             return super().rewrite(statement)
         # Patterns take time to make, so they are compared only where the inputs are the same.
-        inputs = (type(op), self.atoms(statement.free))
+        inputs = (type(op).__name__, self.atoms(statement.free))
         pattern = self._patterns.of
         for earlier in self._by_inputs[inputs][-_MOST_COMPARED:]:
             known = self.b.recall((earlier, inputs))
