@@ -118,7 +118,7 @@ def _load_tensors(path: Path, is_wanted: Callable[[str], bool]) -> Named:
     import safetensors
 
     try:
-        tensors = safetensors.deserialize(path.read_bytes())
+        tensors = safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise ArgumentError(f"{path} is cut short, damaged or not safetensors: {error}") from None
     arrays = {}
