@@ -35,11 +35,11 @@ def _object(text: str, processor: Processor, optimizes: bool) -> str:
 
 
 class Assembler:
-    """LLVM works on each kernel in another thread, while the next is being lowered."""
+    """LLVM works on the kernels in other threads, while the next is being lowered."""
 
     def __init__(self, processor: Processor) -> None:
         self._processor = processor
-        self._thread = ThreadPoolExecutor(1, "wyn-llvm")
+        self._threads = ThreadPoolExecutor(processor.cores, "wyn-llvm")
         self._objects: dict[str, Future[str]] = {}
         self._symbols: dict[str, str] = {}
 
@@ -50,15 +50,15 @@ class Assembler:
         self._symbols[name] = printed.symbol
         if printed.symbol not in self._objects:
             job = printed.text, self._processor, not printed.is_brief
-            self._objects[printed.symbol] = self._thread.submit(_object, *job)
+            self._objects[printed.symbol] = self._threads.submit(_object, *job)
 
     def finish(self, entries: Mapping[str, EntryPlan]) -> NativeCode:
         from wyn.targets.llvm.host import print_plan
 
         (entry,) = entries.values()
         printed = print_plan(entry, self._symbols, self._processor.cores)
-        with self._thread:
-            host = self._thread.submit(_object, printed.text, self._processor, False)
+        with self._threads:
+            host = self._threads.submit(_object, printed.text, self._processor, False)
             return NativeCode(
                 printed.symbol, [job.result() for job in (*self._objects.values(), host)]
             )

@@ -23,6 +23,7 @@ class Kernel:
     bindings: Sequence[Binding]
     body: ir.Scope
     usage: Usage
+    is_brief: bool = False  # whether native code for it is not worth optimizing
 
 
 class KernelSet:
@@ -37,7 +38,7 @@ class KernelSet:
         self._known: dict[str, str] = {}
 
     def add(self, kernel: Kernel, hint: str) -> str:
-        key = fingerprint(kernel)
+        key = f"{kernel.is_brief} {fingerprint(kernel)}"
         if key not in self._known:
             name = self._known[key] = self._names.fresh(hint)
             self.kernels[name] = kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from wyn.base.scalars import Scalar
@@ -44,6 +45,8 @@ class Tables:
 
     def add_kernel(self, kernel: Kernel, launch: Launch, site: Site) -> str:
         label = launch.account.label
+        if launch.vectors and launch.vectors.is_brief:
+            kernel = replace(kernel, is_brief=True)
         name = self._kernel_set.add(kernel, f"{self._entry}_{label}")
         self.kernels_of.setdefault(launch, []).append(name)
         if name not in self.kernels:

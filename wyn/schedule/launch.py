@@ -76,6 +76,9 @@ class Vectors:
     tile: int = 1
     shared: frozenset[Var] = frozenset()
     is_turned: bool = False  # whether a square tile is transposed, to be written along `tiled`
+    is_brief: bool = (
+        False  # whether it runs once and so briefly that compiling it well would not pay
+    )
     is_whole: bool = False  # whether the length of the axis is sure to be a multiple of `width`
 
     def lengths(self, rank: int) -> list[int]:

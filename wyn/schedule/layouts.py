@@ -7,7 +7,7 @@ the array from that. Later launches read the twin, so dead code removal often dr
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import prod
 
@@ -15,7 +15,7 @@ from wyn.base.scalars import I32
 from wyn.mir.analysis import cost
 from wyn.mir.builder import Builder, as_array, like
 from wyn.mir.dead_code import pruned
-from wyn.mir.nodes import Atoms, Block, Index, Statement
+from wyn.mir.nodes import Atoms, Block, Index, Loop, Statement
 from wyn.mir.queries import has_loops
 from wyn.mir.values import TRUE, ZERO, Atom, Var, i32
 from wyn.schedule.forecast import Forecast
@@ -24,6 +24,7 @@ from wyn.schedule.vectors import choose_vectors
 from wyn.target import Processor
 
 _SHORTEST_VECTOR = 12  # a size class does not mix sizes on both sides of this
+_SMALL_SIZE = 64
 _SHORTEST_ROW = 8  # that is worth a twin
 _UNKNOWN_SIZE, _UNKNOWN_AXIS = 32, 256  # guesses, for an inner operator and for a launch
 
@@ -44,7 +45,10 @@ def _inverse(order: Order) -> Order:
 
 
 class Layouts:
-    def __init__(self, b: Builder, forecast: Forecast, processor: Processor) -> None:
+    def __init__(
+        self, b: Builder, forecast: Forecast, processor: Processor, *, is_entry: bool
+    ) -> None:
+        self._is_entry = is_entry
         self._b, self._forecast, self._processor = b, forecast, processor
         self._sources: dict[Atom, tuple[Var, Order]] = {}  # the twins that arrays are made from
 
@@ -95,8 +99,24 @@ class Layouts:
             for load in loads:
                 _redirect(load, twin, order)
         launch.body = pruned(launch.body, launch.body.results)
-        launch.vectors = replace(vectors, is_whole=self._fills(launch, vectors))
+        is_brief = vectors.is_brief and self._runs_once() and self._stays_small(launch, sizes)
+        launch.vectors = replace(vectors, is_whole=self._fills(launch, vectors), is_brief=is_brief)
         return launch.vectors
+
+    def _runs_once(self) -> bool:
+        return self._is_entry and not self._b.depth
+
+    def _stays_small(self, launch: Launch, sizes: Iterable[Atom]) -> bool:
+        """Whether the class promises that. A minor launch has only a few totals to combine."""
+        forecast = self._forecast
+        if launch.is_minor and not launch.space:
+            return True
+        if any(isinstance(s.op, Loop) and s.op.count is None for s in launch.body.walk()):
+            return False
+        tests = [
+            forecast.prim("le", size, i32(_SMALL_SIZE)) for size in sizes if isinstance(size, Var)
+        ]
+        return all(map(forecast.value, tests)) and all(map(forecast.predict, tests))
 
     def _fills(self, launch: Launch, vectors: Vectors) -> bool:
         """Whether the class promises whole vectors, which only loops make worth asking."""

@@ -79,7 +79,9 @@ class _Scheduler(Rewriter):
         super().__init__(Builder(function.site))
         self._policy, self._target = policy_of(target), target
         self._forecast, self._procedures = forecast, procedures
-        self._layouts = target.processor and Layouts(self.b, forecast, target.processor)
+        self._layouts = target.processor and Layouts(
+            self.b, forecast, target.processor, is_entry=not function.traits.is_procedure
+        )
         self._copier = Rewriter(self.b)
         self._copier.env = self.env
 

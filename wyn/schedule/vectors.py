@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from math import ceil, prod
 from typing import TypeAlias
@@ -56,6 +56,7 @@ _CACHED = 2048  # elements of an array of which each lane can have its own
 _FEWEST_SHARED = 5
 _MOST_CODE = 500  # operations on vectors, in the copies of a body that a wider kernel has
 _WORTH_WIDENING = 20_000.0  # cycles
+_BRIEF = 3000.0
 _WORTH_TURNING = 50_000.0
 _MOST_TURNED = 4  # operations in a body
 
@@ -82,6 +83,7 @@ class _Option:
 def choose_vectors(
     launch: Launch, processor: Processor, size_of: SizeOf
 ) -> tuple[Vectors, Transposed]:
+    """The vectors are brief if the estimate says so, whatever that rests on."""
     space, body, writes = launch.space, launch.body, launch.writes
     chooser = _Chooser(body, processor, size_of)
     indices, sizes, lanes = body.params[: len(space)], list(map(size_of, space)), processor.lanes
@@ -103,12 +105,13 @@ def choose_vectors(
     if (turned := _turned(chooser, launch, sizes, best.cycles)) is not None:
         return Vectors(lanes, turned, False, len(space) - 1, lanes, is_turned=True), {}
     if axis is None:
-        return chooser.shared(best), best.transposed
+        return replace(chooser.shared(best), is_brief=best.cycles < _BRIEF), best.transposed
     length = prod(sizes) if is_flat else sizes[axis]
     width, tile = chooser.widened(
         best, body, length, prod(sizes), 0 if tiled is None else sizes[tiled]
     )
-    return Vectors(width, axis, is_flat, tiled if tile > 1 else None, tile), best.transposed
+    vectors = Vectors(width, axis, is_flat, tiled if tile > 1 else None, tile)
+    return replace(vectors, is_brief=best.cycles < _BRIEF), best.transposed
 
 
 def _turned(chooser: _Chooser, launch: Launch, sizes: list[float], cycles: float) -> int | None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
 
 from wyn import settings
 from wyn.base.locks import ForkSafeLock
-from wyn.errors import DeviceError, Note
+from wyn.errors import DeviceError, InternalError, Note
 from wyn.target import Processor, Target
 
 MOST_CORES = 256
@@ -68,28 +69,53 @@ def _machine(name: str, features: str, level: int) -> Any:
     return target.create_target_machine(name, features, level, jit=True)
 
 
-_shared_machine = functools.cache(_machine)
+_idle_machines: defaultdict[tuple[str, str, int], list[Any]] = defaultdict(list)
 
 
 def object_code(text: str, processor: Processor, *, optimizes: bool) -> bytes:
-    """The printer has shared, hoisted and vectorized already, so few passes are left to run."""
+    """Several threads may call this at once: each has a context and a machine of its own."""
+    binding, kind = llvm(), (processor.name, processor.features, 2 * optimizes)
     with _lock:
-        binding = llvm()
-        machine = _shared_machine(processor.name, processor.features, 2 * optimizes)
-        with binding.create_context() as context, binding.parse_assembly(text, context) as module:
-            module.triple, module.data_layout = machine.triple, str(machine.target_data)
-            if settings.verifies():
-                module.verify()
-            if optimizes:
-                options = binding.create_pipeline_tuning_options(speed_level=2)
-                with (
-                    binding.create_pass_builder(machine, options) as builder,
-                    binding.create_new_module_pass_manager() as passes,
-                ):
-                    passes.add_sroa_pass()
-                    passes.add_simplify_cfg_pass()
-                    passes.run(module, builder)
-            return bytes(machine.emit_object(module))
+        machine = _idle_machines[kind].pop() if _idle_machines[kind] else _machine(*kind)
+        context = binding.create_context()
+        module = binding.parse_assembly(text, context)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        if settings.verifies():
+            module.verify()
+        if optimizes:
+            _tidy(module, machine)
+    code = _emit(module, machine)
+    with _lock:
+        module.close()
+        context.close()
+        _idle_machines[kind].append(machine)
+    return code
+
+
+def _tidy(module: Any, machine: Any) -> None:
+    """The printer has shared, hoisted and vectorized already, so few passes are left to run."""
+    options = llvm().create_pipeline_tuning_options(speed_level=2)
+    with (
+        llvm().create_pass_builder(machine, options) as builder,
+        llvm().create_new_module_pass_manager() as passes,
+    ):
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, builder)
+
+
+def _emit(module: Any, machine: Any) -> bytes:
+    """`emit_object`, which is most of a compile, without llvmlite's lock on all of LLVM."""
+    library = llvm().ffi.lib
+    with llvm().ffi.OutputString() as problem:
+        buffer = library.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, 1, problem)
+        if not buffer:
+            raise InternalError(f"LLVM made no code: {problem}")
+    with _lock:
+        start, size = library.LLVMPY_GetBufferStart(buffer), library.LLVMPY_GetBufferSize(buffer)
+        code = ctypes.string_at(start, size)
+        library.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code
 
 
 class Library:

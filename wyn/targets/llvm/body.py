@@ -309,13 +309,17 @@ class BodyWriter:
 
     def _counted(self, loop: ir.For) -> None:
         function, (start, stop) = self._function, map(self.value, loop.args)
-        assert start.width == 1, "threads start a loop together"
+        own_start = start if start.width > 1 else None
+        if own_start is not None:
+            start, stop = function.constant(I32, 0), function.widened(stop, start.width) - start
         latest = stop
         if stop.width > 1:
             stops = stop.where(self.mask, -(2**31)) if self.mask else stop
             latest = function.value(f"call i32 @llvm.vector.reduce.smax({stops})", I32)
         with function.counting(start, latest) as index:
             self._values[loop.counter], mask = index, self.mask
+            if own_start is not None:
+                self._values[loop.counter] = own_start + function.widened(index, own_start.width)
             if stop.width > 1:
                 mask = both(mask, function.widened(index, stop.width) < stop)
             if (stop.constant is None or stop.constant > _SHORT_BODY) and _is_long(loop.body):

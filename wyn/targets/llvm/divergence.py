@@ -59,6 +59,8 @@ class _Finder:
         varying = self.varying
         if varies:
             varying.add(control)
+        if isinstance(control, ir.For) and control.args[0] in varying:
+            varying.add(control.counter)
         for scope in control.scopes():
             self.scope(scope, control if control in varying else fork)
             exits = (each for each in scope.instructions if isinstance(each, ir.BreakUnless))

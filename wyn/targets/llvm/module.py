@@ -57,7 +57,7 @@ def print_kernel(kernel: Kernel, processor: Processor) -> Printed:
     writer.write()
     function.emit("ret i1 true")
     head = f"define i1 {_OWN_NAME}(ptr %call, ptr %args, i32 %group, i32 %core) {module.attributes}"
-    is_brief = not any(each.scopes() for each in kernel.body.instructions)
+    is_brief = kernel.is_brief or not any(each.scopes() for each in kernel.body.instructions)
     return assembled("kernel", [*module.parts, function.text(head)], _OWN_NAME, is_brief=is_brief)
 
 
