@@ -207,9 +207,72 @@ def test_wave_gradient(load):
     check_first_step(program.improve(state, heard), loss, state["unknowns"])
 
 
+def test_kalman_likelihood(load):
+    program, noise = load("kalman"), {"gust": 0.3, "sighting": 1.2}
+    _, ys = program.simulate(noise, 0, 12)
+    eye = np.eye(2)
+    a, g, h = np.kron([[1, 1], [0, 0.95]], eye), np.kron([[0.5], [1]], eye), np.eye(2, 4)
+
+    def surprise(noise):
+        """With no filter: all the sightings together are one normal vector."""
+        seen = [h @ np.linalg.matrix_power(a, k) for k in range(13)]
+        start = np.vstack(seen[1:])
+        gusts = np.block([[seen[i - j] @ g * (j <= i) for j in range(12)] for i in range(12)])
+        covariance = start @ start.T + noise["gust"] ** 2 * gusts @ gusts.T
+        covariance += noise["sighting"] ** 2 * np.eye(24)
+        return (
+            -jax.scipy.stats.multivariate_normal.logpdf(ys.ravel(), np.zeros(24), covariance) / 12
+        )
+
+    got, want = program.likelihood(noise, ys), jax.jit(jax.value_and_grad(surprise))(noise)
+    np.testing.assert_allclose(jax.tree.leaves(got), jax.tree.leaves(want), rtol=1e-3)
+
+
+def test_kalman_recovers_the_noise():
+    found = wyn.load(EXAMPLES / "kalman.wyn", backend="cpu").main(2000)
+    assert found["noise"] == pytest.approx({"gust": 0.2, "sighting": 1.5}, rel=0.1)
+    assert found["tracked_error"] < 0.7 * found["seen_error"]
+
+
+def test_transformer_gradient():
+    program = wyn.load(EXAMPLES / "transformer.wyn", backend="interp")
+    state, text = program.start(0, 5, 6, 8, 2), np.random.default_rng(0).integers(0, 5, 20)
+
+    def dense(p, x):
+        return x @ p["w"] + p["b"]
+
+    def norm(x):
+        return x / jnp.sqrt((x * x).mean(-1, keepdims=True) + 1e-6)
+
+    def block(x, p):
+        q, k, v = (
+            dense(p["attention"][name], norm(x)).reshape(2, 6, 4, 2)
+            for name in ("query", "key", "value")
+        )
+        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=True)
+        x += dense(p["attention"]["output"], mixed.reshape(x.shape))
+        return x + dense(p["down"], jax.nn.gelu(dense(p["up"], norm(x)), approximate=False)), None
+
+    def loss(model):
+        windows = text[np.array([[1], [9]]) + np.arange(7)]
+        x = model["letters"][windows[:, :-1]] + model["places"]
+        x, _ = jax.lax.scan(block, x, model["blocks"])
+        scores = jax.nn.log_softmax(dense(model["output"], norm(x)))
+        return -jnp.take_along_axis(scores, windows[:, 1:, None], axis=2).mean()
+
+    check_first_step(program.train(state, text, [1, 9], 100), jax.jit(loss), state["model"])
+
+
 @pytest.mark.device
 def test_lstm_learns():
     assert driver("train_lstm")["train"](rounds=300, length=8, units=8) < 0.02
+
+
+@pytest.mark.device
+def test_transformer_learns_a_cycle():
+    loss, sample = driver("train_transformer")["train"]("abac" * 50, 150, 4, 8)
+    assert loss < 0.15  # after a window's first `a`, either letter may come: log(2) / 8 at best
+    assert sample.count("abac") > 40
 
 
 @pytest.mark.device
