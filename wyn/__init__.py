@@ -18,6 +18,7 @@ from wyn.errors import (
 )
 
 if TYPE_CHECKING:
+    from wyn.api.bridges import to_jax, to_torch
     from wyn.api.gradients import GradientError, check_grad
     from wyn.api.program import Definition, Entry, Program, compile, load, load_compiled
     from wyn.api.transformations import grad, jacobian, jvp, value_and_grad, vjp, vmap
@@ -57,6 +58,8 @@ __all__ = [
     "save_data",
     "synchronize",
     "to_device",
+    "to_jax",
+    "to_torch",
     "value_and_grad",
     "vjp",
     "vmap",
@@ -65,6 +68,7 @@ __all__ = [
 _HOMES = {
     "wyn.api.program": ("Definition", "Entry", "Program", "compile", "load", "load_compiled"),
     "wyn.api.transformations": ("grad", "jacobian", "jvp", "value_and_grad", "vjp", "vmap"),
+    "wyn.api.bridges": ("to_jax", "to_torch"),
     "wyn.api.trees": ("ravel",),
     "wyn.data.python_values": ("load_data", "save_data"),
     "wyn.runtime": ("runtime", "synchronize"),

@@ -12,6 +12,7 @@ from wyn.api.program import Entry
 from wyn.base.signature import Leaf, leaves
 from wyn.driver.transformations import Flatten, Jvp, Vjp, Vmap
 from wyn.runtime.conversion import HostArray
+from wyn.runtime.values import bind, shape_only
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,20 @@ class LeafFunction:
 
     def __call__(self, *arguments: Any) -> list[HostArray]:
         return [np.asarray(leaf) for leaf in self.entry(*arguments)]
+
+    def result_shapes(self, arguments: Sequence[Any]) -> list[tuple[int, ...]]:
+        """Without running. Only the arguments' shapes matter, but for NumPy's integer scalars."""
+        signature = self.entry.signature
+        sizes = bind(signature, arguments, {}, adopt=shape_only).sizes
+        known = dict(zip(signature.size_names(), sizes, strict=True))
+        shapes: Any = [tuple(known.get(str(x), x) for x in leaf.shape) for leaf in self.results]
+        if all(isinstance(size, int) for shape in shapes for size in shape):
+            return list(shapes)
+        from wyn.driver import pipeline
+
+        values = [int(x) if isinstance(x, np.integer) else None for x in arguments]
+        program = self.entry.source_unit("finding shapes").program()
+        return pipeline.result_shapes(program, self.entry.name, [*sizes, *values])
 
     def forward(self, varied: Sequence[int], outputs: Sequence[int]) -> LeafFunction:
         """Takes the arguments and tangents of the `varied` ones, and gives those of `outputs`."""

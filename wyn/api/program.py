@@ -107,12 +107,7 @@ class Entry:
 
     def profile(self, /, *args: Any, **kwargs: Any) -> list[KernelTime]:
         """Run once, and give the time that each kernel took, in order of first use."""
-        if self._runner.chosen_backend == "interp":
-            raise ArgumentError("the interpreter has no kernels to time; use the gpu back end")
-        from wyn.runtime.gpu.profiling import profile
-
-        arguments = bind(self.signature, args, kwargs)
-        return profile(self._runner.executable(arguments), arguments)
+        return self._runner.profile(bind(self.signature, args, kwargs))
 
     def stablehlo(self, /, *args: Any, **kwargs: Any) -> str:
         """A StableHLO module for arguments of these shapes. `main` takes and gives the leaves."""

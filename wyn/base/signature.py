@@ -82,6 +82,20 @@ def leaves(type_: Type, outer: tuple[Size, ...] = ()) -> list[Leaf]:
     return [leaf for part in parts or [BOOL] for leaf in leaves(part, outer)]
 
 
+def sum_tags(type_: Type) -> list[bool]:
+    """For each leaf, whether it tells a sum's constructor."""
+    match type_:
+        case Array(_, element):
+            return sum_tags(element)
+        case Tuple(items) if items:
+            return [tag for item in items for tag in sum_tags(item)]
+        case Record(fields) if fields:
+            return [tag for _, part in fields for tag in sum_tags(part)]
+        case Sum(constructors):
+            return [True, *(tag for _, parts in constructors for x in parts for tag in sum_tags(x))]
+    return [False]
+
+
 def places(type_: Type, place: str) -> list[str]:
     """A name for each leaf of the value at `place`. No two are the same."""
     match type_:

@@ -228,17 +228,25 @@ def compile_function(
 
 
 @on_deep_stack
-def with_fixed_sizes(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> Function:
-    """The fused MIR of an entry whose signature's sizes are these, with no procedures."""
-    constants = dict(zip(program.entries[entry].size_names(), sizes, strict=True))
-    return run_passes(program, entry, constants=constants, keeps_procedures=False)
+def result_shapes(
+    program: CheckedProgram, entry: str, inputs: Sequence[int | None]
+) -> list[tuple[int, ...]]:
+    """The shapes of an entry's results, from its sizes and the values of some integer leaves."""
+    from wyn.driver.shapes import constant_shapes
+
+    with blaming("inlined"):
+        function = inline_calls(_lowered(program, entry, {}), keeps_procedures=False)
+        return constant_shapes(function, inputs)
 
 
 @on_deep_stack
 def export_stablehlo(program: CheckedProgram, entry: str, sizes: Sequence[int]) -> str:
+    """For the calls where the signature's sizes are these."""
     from wyn.targets.stablehlo import print_module
 
-    function = with_fixed_sizes(replace(program, debug=False), entry, sizes)
+    constants = dict(zip(program.entries[entry].size_names(), sizes, strict=True))
+    plain = replace(program, debug=False)
+    function = run_passes(plain, entry, constants=constants, keeps_procedures=False)
     with blaming("stablehlo"):
         return print_module(entry, function, sizes)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
-from wyn.base.signature import Array, Record, Signature, Sum, Tuple, Type, leaves
+from wyn.base.signature import Signature, Type, leaves, sum_tags
 from wyn.driver.transformations import (
     Derivative,
     Flatten,
@@ -118,7 +118,7 @@ class _Differentiator:
         supply = iter(floats)
         return [
             next(supply) if x.scalar.is_float else x if is_tag else self.b.zeros(x.scalar, x.shape)
-            for x, is_tag in zip(value, _tags(type_), strict=True)
+            for x, is_tag in zip(value, sum_tags(type_), strict=True)
         ]
 
     def _by_rows(self, y: Sequence[Atom]) -> list[Atom]:
@@ -175,17 +175,3 @@ class _Differentiator:
 
 def _floats(atoms: Sequence[Atom]) -> list[Atom]:
     return [atom for atom in atoms if atom.scalar.is_float]
-
-
-def _tags(type_: Type) -> list[bool]:
-    """For each leaf, whether it tells a sum's constructor."""
-    match type_:
-        case Array(_, element):
-            return _tags(element)
-        case Tuple(items) if items:
-            return [tag for item in items for tag in _tags(item)]
-        case Record(fields) if fields:
-            return [tag for _, part in fields for tag in _tags(part)]
-        case Sum(constructors):
-            return [True, *(tag for _, parts in constructors for x in parts for tag in _tags(x))]
-    return [False]

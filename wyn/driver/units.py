@@ -164,11 +164,14 @@ class SourceUnit:
         return checked
 
     def to_data(self) -> dict[str, Any]:
+        """Native code stays behind, since it is for this machine's processor."""
         with _compiling:
             return self._outline() | {
                 "ahead": [(e, target_to_data(t), to_json(x)) for (e, t), x in self._ahead.items()],
                 "classes": [
-                    (e, target_to_data(t), to_json(x)) for (e, t), x in self._classes.items()
+                    (e, target_to_data(t), to_json(x))
+                    for (e, t), x in self._classes.items()
+                    if t.processor is None
                 ],
             }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, TypeAlias
@@ -58,22 +59,30 @@ def convert(value: Any, scalar: Scalar) -> HostArray | np.generic:
 
 
 def _as_array(value: Any, scalar: Scalar) -> HostArray:
-    if type(value).__module__.startswith("numpy.ma") and np.ma.is_masked(value):
+    if _has_masked(value):
         raise ConversionError("has masked elements; fill them first")
     _refuse_nulls(value)
     try:
-        array = np.asarray(value)
+        is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+        array = np.from_dlpack(value) if is_foreign else np.asarray(value)
         if array.dtype == object and array.size and isinstance(array.flat[0], list | np.ndarray):
             array = np.asarray(array.tolist())  # a data frame's column of arrays
     except ValueError:
         raise ConversionError("has rows of unequal length") from None
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, RuntimeError, BufferError) as error:
         raise ConversionError(f"cannot be read as an array: {error}") from None
     # NumPy makes a list's items alike, which turns numbers to text and rounds large integers.
     rounded = array.dtype.kind == "f" and scalar.is_integer and scalar.bits == 64
     if isinstance(value, list | tuple) and (rounded or array.dtype.kind in "US"):
         return np.asarray(value, dtype=object)
     return array
+
+
+def _has_masked(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        is_plain = {float, int, bool}.issuperset(map(type, value))
+        return not is_plain and any(map(_has_masked, value))
+    return "numpy.ma" in sys.modules and bool(np.ma.is_masked(value))
 
 
 def _refuse_nulls(column: Any) -> None:
@@ -85,7 +94,7 @@ def _refuse_nulls(column: Any) -> None:
     else:
         return
     if nulls.any():
-        raise ConversionError("is missing; fill or drop such rows first", (int(nulls.argmax()),))
+        raise ConversionError(f"has a null in row {nulls.argmax()}; fill or drop such rows first")
 
 
 def _from_objects(array: HostArray, scalar: Scalar) -> HostArray:

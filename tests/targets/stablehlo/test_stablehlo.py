@@ -27,7 +27,10 @@ M = np.arange(21, dtype=np.float32).reshape(7, 3) / 5 - 1
 
 BODIES = {
     "scan": ("[]f32", "scan((+), 0.0, xs)"),
-    "ordered": ("(f32, f32)", "reduce(|a, b| (a.0 * b.0, a.1 * b.0 + b.1), (1.0, 0.0), zip(xs, xs))"),
+    "ordered": (
+        "(f32, f32)",
+        "reduce(|a, b| (a.0 * b.0, a.1 * b.0 + b.1), (1.0, 0.0), zip(xs, xs))",
+    ),
     "argmax": ("[]i32", "map(argmax, m)"),
     "row scan": ("[][]f32", "scan(map2((+), _, _), replicate(3, 0.0), m)"),
     "product": ("[][]f32", "linalg.matmul(m, transpose(m))"),
@@ -40,12 +43,18 @@ BODIES = {
         "[]f32",
         "reduce_by_index(replicate(3, 0.0), |a, b| min(a + b, xs[3]), 0.0, keys, map(abs, xs))",
     ),
-    "guarded loop": ("[]i32", "map(|k| if k < 0 then 0 else loop j = k while j != 0 do j - 1, keys)"),
+    "guarded": ("[]i32", "map(|k| if k < 0 then 0 else loop j = k while j != 0 do j - 1, keys)"),
     "uneven loops": ("[]f32", "map2(|k, x| loop y = x for i < k do y + xs[i % 7], keys, xs)"),
     "updates": ("[][]f32", "map2(|k, row| row with [k % 3] = 5.0, keys, m)"),
     "branch": ("[]f32", "if xs[0] > 0.0 then reverse(xs) else xs"),
     "counted filter": ("f32", "sum(filter((> 0.0), xs))"),
     "empty": ("(f32, []f32)", "(sum(xs[0..0]), scan((+), 0.0, xs[0..0]))"),
+    "triangle": ("[]f32", "map(|i| sum(scan((+), 0.0, xs[0..i])), iota(7))"),
+    "solve": ("[]f32", "linalg.solve(m[2..5] with [0, 0] = 4.0, xs[0..3])"),
+    "checkpoints": (
+        "[]f32",
+        "grad(|v| (#[checkpoint(3)] scan_states(|h, x| sin(h + x), 0.0, v)).0, xs)",
+    ),
     "gradient": ("[][]f32", "grad(|m| sum(map(|k| sum(map(tanh, m[k % 7])), keys)), m)"),
 }  # fmt: skip
 
@@ -82,6 +91,7 @@ def test_a_carry_scan_is_one_loop_and_so_is_its_adjoint():
         "filter((> 0.0), xs)",
         "replicate(keys[0], 1.0)",
         "if xs[0] > 0.0 then xs else xs[1..]",
+        "xs[0..(if xs[0] > 0.0 then 2 else 3)]",
         "loop ys = xs for i < keys[0] do concat(ys, ys)",
     ],
 )

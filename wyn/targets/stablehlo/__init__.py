@@ -21,6 +21,7 @@ def print_module(name: str, function: Function, sizes: Sequence[int]) -> str:
     walker.bind(params[: len(sizes)], constants)
     inputs = [code.fresh(leaf.scalar, walker.shape(leaf)) for leaf in params[len(sizes) :]]
     results = [x.tensor for x in walker.block(function.body, [*constants, *map(Value, inputs)])]
+    walker.require_unpadded(function.body.results)
     declared = ", ".join(f"{tensor.name}: {tensor.type}" for tensor in inputs)
     return "\n".join(
         [

@@ -25,7 +25,7 @@ class Control:
         self.is_certain = True  # whether what is being printed runs in every call
 
     @contextmanager
-    def _only_if(self, condition: Value) -> Iterator[None]:
+    def only_if(self, condition: Value) -> Iterator[None]:
         saved = self._active, self.is_certain
         self._active = self._where_active(condition) if condition.levels else self._active
         self.is_certain = False
@@ -40,14 +40,14 @@ class Control:
         if condition.known is not None:
             return then() if condition.known else otherwise()
         if condition.levels:
-            with self._only_if(condition):
+            with self.only_if(condition):
                 first = then()
-            with self._only_if(self._prim("not", condition)):
+            with self.only_if(self._prim("not", condition)):
                 second = otherwise()
             return [self._prim("select", condition, *x) for x in zip(first, second, strict=True)]
         regions, arms = [Region(), Region()], []
         for region, arm in zip(regions, (then, otherwise), strict=True):
-            with self._code.inside(region), self._only_if(condition):
+            with self._code.inside(region), self.only_if(condition):
                 arms.append(arm())
         levels = [levels_of(pair) for pair in zip(*arms, strict=True)]
         for region, values in zip(regions, arms, strict=True):
@@ -82,7 +82,7 @@ class Control:
             state = fresh_state()
             with code.inside(Region([value.tensor for value in state])) as body:
                 going = is_going(state)
-                with self._only_if(going):
+                with self.only_if(going):
                     carries = step(state[0], state[1:])
                 if going.levels:
                     carries = [

@@ -21,12 +21,15 @@ _FULL_PRECISION = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>
 class Folds:
     """Each method takes the values that the body gave at `level`, which is the innermost."""
 
-    def __init__(self, walker: Walker, level: Level) -> None:
-        self._walker, self._level = walker, level
+    def __init__(self, walker: Walker, level: Level, is_real: Value | None) -> None:
+        """If the level is padded, `is_real` says which of its indices count."""
+        self._walker, self._level, self._is_real = walker, level, is_real
         self._tensors, self._code, self._prim = walker.tensors, walker.tensors.code, walker.prim
 
     def reduce(self, operator: Operator, values: list[Value]) -> list[Value]:
         neutral = self._walker.values(operator.neutral)
+        if (is_real := self._is_real) is not None:
+            values = [self._prim("select", is_real, *x) for x in zip(values, neutral, strict=True)]
         if commutes(operator) and not levels_of(neutral):
             if names := component_prims(operator):
                 return list(map(self._reduce_one, names, values, neutral))
@@ -126,6 +129,8 @@ class Folds:
         arrays, indices = map(self._walker.values, (output.destinations, output.indices))
         if 0 in arrays[0].shape[: len(indices)]:
             return arrays
+        if self._is_real is not None:
+            indices[0] = self._prim("select", self._is_real, indices[0], -1)
         if operator is None:
             if not output.unique and (len(values) > 1 or values[0].shape):
                 indices = self._of_winners(arrays[0], indices)

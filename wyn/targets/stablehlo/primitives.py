@@ -142,6 +142,8 @@ def _powi(p: Primitives, a: Value, n: Value) -> Value:
 def _select(p: Primitives, condition: Value, a: Value, b: Value) -> Value:
     if condition.known is not None:
         return a if condition.known else b
+    if a.linear is not None and a.linear == b.linear and a.known is not None:
+        return a
     return p.op("select", condition, a, b)
 
 

@@ -118,6 +118,22 @@ class Tensors:
     def with_shape(self, value: Value, shape: Dims) -> Value:
         return Value(self.reshaped(value.tensor, (*sizes(value.levels), *shape)), value.levels)
 
+    def resized(self, array: Value, shape: Dims) -> Value:
+        """Cut or padded along each axis."""
+        if shape == array.shape:
+            return array
+        before, dims = array.tensor.dims, (*sizes(array.levels), *shape)
+        none = integers([0] * len(dims))
+        tensor = self.code.one(
+            "pad",
+            [array.tensor, self.code.constant(array.scalar, 0)],
+            dims,
+            edge_padding_low=none,
+            edge_padding_high=integers(new - old for new, old in zip(dims, before, strict=True)),
+            interior_padding=none,
+        )
+        return Value(tensor, array.levels)
+
     def labelled(self, tensor: Tensor, labels: Sequence[Level | None]) -> Value:
         """The value whose levels are the axes that `labels` names, wherever those are."""
         named = sorted((level, axis) for axis, level in enumerate(labels) if level is not None)

@@ -1,14 +1,19 @@
-"""Goes through MIR statements, and keeps a value for each variable."""
+"""Goes through MIR statements, and keeps a value for each variable.
+
+A size that follows an index, as in a triangular sum, has a bound. Its arrays are padded to that.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from math import prod
 
 from wyn.base import messages
 from wyn.base.scalars import I32
 from wyn.base.source import Span
 from wyn.errors import CompileError, InternalError, Note, RunError
+from wyn.mir.analysis.intervals import Interval, Intervals, Tracer
 from wyn.mir.nodes import (
     Block,
     Call,
@@ -38,6 +43,9 @@ from wyn.targets.stablehlo.folds import Folds
 from wyn.targets.stablehlo.primitives import Primitives
 from wyn.targets.stablehlo.tensors import Tensors, Value
 
+_NO_INDEX = Var(I32)
+_ANY_SIZE = 2**31 - 1
+
 
 class Walker:
     def __init__(self, tensors: Tensors) -> None:
@@ -55,9 +63,26 @@ class Walker:
         return list(map(self.value, atoms))
 
     def size(self, atom: Atom) -> int:
-        if (known := self.value(atom).known) is None:
-            raise self._unsized("the size of this array depends on data")
-        return int(known)
+        """The length of an axis of this size."""
+        if (known := self.value(atom).known) is not None:
+            return int(known)
+        fixed = {
+            var: value.known
+            for var, value in self._values.items()
+            if isinstance(var, Var) and value.known is not None
+        }
+        if Tracer(_NO_INDEX, frozenset(fixed)).roots(atom) is not None:
+            bound = Intervals(_NO_INDEX, Interval(0, 0), fixed).of(atom).high
+            if bound < _ANY_SIZE:
+                return max(bound, 0)
+        raise self._unsized("the size of this array depends on data")
+
+    def require_unpadded(self, atoms: Iterable[Atom]) -> None:
+        for atom in atoms:
+            if any(self.value(size).known is None for size in atom.shape):
+                if isinstance(atom, Var) and atom.definition is not None:
+                    self._place = atom.definition.site.user_span
+                raise self._unsized("the size of this array varies")
 
     def shape(self, atom: Atom) -> Dims:
         return tuple(map(self.size, atom.shape))
@@ -94,9 +119,7 @@ class Walker:
             case Update(array, indices, new):
                 return [indexing.update(tensors, value(array), values(indices), value(new))]
             case Reshape(array):
-                shape, old = self.shape(statement.results[0]), value(array)
-                fits = prod(shape) == prod(old.shape)  # unless a check has failed
-                return [tensors.with_shape(old, shape) if fits else tensors.full(old.scalar, shape)]
+                return [self._reshape(array, statement.results[0])]
             case Literal() as literal if is_table(literal):
                 numbers, (result,) = [x.value for x in table_elements(literal)], statement.results
                 return [tensors.table(result.scalar, numbers, self.shape(result))]
@@ -106,18 +129,29 @@ class Walker:
                 self._check(check)
                 return []
             case If() as branch:
-                return self._branch(branch)
+                return self._branch(branch, statement.sizes)
             case Loop() as loop:
                 return self._loop(loop, statement.results[len(loop.inits) :])
             case Par() as par:
                 return self._par(par, statement.results)
             case Call(function, args):
-                return self.block(function.body, values(args))
+                results = self.block(function.body, values(args))
+                self.require_unpadded(function.body.results)
+                return results
             case Extern(name):
                 raise CompileError(
                     f"the extern `{name}` is WGSL, so it has no StableHLO", self._place
                 )
         raise InternalError(f"cannot print {type(statement.op).__name__}")
+
+    def _reshape(self, array: Var, result: Var) -> Value:
+        shape, old = self.shape(result), self.value(array)
+        if len(shape) == len(old.shape):
+            return self.tensors.resized(old, shape)
+        self.require_unpadded([array, result])
+        if prod(shape) != prod(old.shape):  # A check has failed.
+            return self.tensors.full(old.scalar, shape)
+        return self.tensors.with_shape(old, shape)
 
     def _check(self, check: Check) -> None:
         """StableHLO cannot fail, so only what the shapes already decide is reported."""
@@ -126,11 +160,12 @@ class Walker:
             shown = ("?" if x.known is None else x.known for x in self.values(check.args))
             raise RunError(messages.fill(check.message, shown), self._place)
 
-    def _branch(self, branch: If) -> list[Value]:
+    def _branch(self, branch: If, implicit: Sequence[Var]) -> list[Value]:
         shapes: set[tuple[Dims, ...]] = set()
 
         def arm(block: Block) -> list[Value]:
             results = self.block(block)
+            self.require_unpadded(block.results if implicit else ())
             shapes.add(tuple(result.shape for result in results))
             if len(shapes) > 1:
                 raise self._unsized("these branches give arrays of different sizes")
@@ -145,6 +180,7 @@ class Walker:
         """The stacks of rows are carries too, which each trip updates."""
         count, carried = loop.count and self.value(loop.count), len(loop.inits)
         inits = [*self.values(loop.inits), *map(self._zeros, stacks)]
+        self.require_unpadded(loop.inits if loop.body.sizes else ())
         if count is not None and count.known == 0:
             return inits
 
@@ -159,6 +195,7 @@ class Walker:
                 new.shape != old.shape for new, old in zip(results, state[:carried], strict=False)
             ):
                 raise self._unsized("an array changes size in this loop")
+            self.require_unpadded(loop.next_carries if loop.body.sizes else ())
             rows = zip(state[carried:], results[carried:], strict=True)
             return [
                 *results[:carried],
@@ -173,10 +210,13 @@ class Walker:
     def _par(self, par: Par, results: tuple[Var, ...]) -> list[Value]:
         if any(isinstance(output, Filter) for output in par.outputs):
             raise self._unsized("the size of a filter's result depends on data")
-        level = self.tensors.level(self.size(par.size))
+        level, size = self.tensors.level(self.size(par.size)), self.value(par.size)
+        index = self.tensors.index(level)
+        is_real = self.prim("lt", index, size) if size.known is None else None
         if level.size:
-            self.block(par.body, [self.tensors.index(level)])
-        folds, found = Folds(self, level), []
+            with nullcontext() if is_real is None else self.control.only_if(is_real):
+                self.block(par.body, [index])
+        folds, found = Folds(self, level, is_real), []
         for output, own in par.grouped(results):
             match output, level.size:
                 case Reduce(), 0:
