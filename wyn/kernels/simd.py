@@ -7,6 +7,7 @@ barriers. They divide the operators that the schedule chose; any other runs an e
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 from wyn.kernels import ir, linear, views
 from wyn.kernels.code import State, scalar_of
@@ -37,14 +38,23 @@ class SimdCode(ThreadCode):
         shared: Set[Var],
     ) -> None:
         super().__init__(frame, body, owned)
+        self._tuning = frame.tuning
         self.thread = ThreadCode(frame, body, owned)
         self.member_id, self.width, self._shared = member_id, width, shared
 
     def par(self, statement: Statement, par: Par, lanes: Sequence[Lane]) -> None:
-        if par.index not in self._shared:
-            return super().par(statement, par, lanes)
-        for lane in lanes:
-            _Shared(self, statement, par, lane).run()
+        frame, tuning = self.frame, self.frame.tuning
+        if par.index in self._shared:
+            frame.tuning = self._tuning
+            for lane in lanes:
+                _Shared(self, statement, par, lane).run()
+        else:  # its iterations could not share the loops of the operators that are divided
+            divides = any(
+                isinstance(s.op, Par) and s.op.index in self._shared for s in par.body.walk()
+            )
+            frame.tuning = replace(tuning, nested_run=1) if divides else self._tuning
+            super().par(statement, par, lanes)
+        frame.tuning = tuning
 
     def put_all(self, moves: Sequence[tuple[View, Datum]]) -> None:
         for target, datum in moves:

@@ -321,6 +321,7 @@ class _Walk:
         count = op.size if isinstance(op, Par) else op.count
         diverges = count is None or self._strides.of(count) != 0
         trips = times * self._chooser.trips(op) * (_DIVERGENCE if diverges else 1)
+        before = self.option.cycles
         self.option.cycles += trips * _LOOP
         for init in op.inits if isinstance(op, Loop) else ():
             self._move(init, times)
@@ -329,9 +330,17 @@ class _Walk:
         for inner in op.blocks():
             self.block(inner, trips)
         self._depth -= 1
+        if isinstance(op, Par) and self._is_jammed(op):
+            self.option.cycles -= (self.option.cycles - before) * (1 - _TILE_GAIN)
         for output in op.outputs if isinstance(op, Par) else ():
             if isinstance(output, Filter | Scatter):
                 self.option.cycles += 2 * trips * self._gather
+
+    def _is_jammed(self, par: Par) -> bool:
+        """Whether several of its iterations will run side by side, and share their inner loops."""
+        loops = [s.op.body for s in par.body.statements if isinstance(s.op, Par | Loop)]
+        is_flat = bool(loops) and not any(r.shape for s in par.body.statements for r in s.results)
+        return is_flat and self._chooser.trips(par) >= 8 and not any(map(has_loops, loops))
 
     def _move(self, array: Atom, times: float) -> None:
         """Between a row for each lane and the lanes' interleaved arrays."""
