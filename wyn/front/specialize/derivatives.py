@@ -10,7 +10,7 @@ from wyn.front.specialize import values as v
 from wyn.front.specialize.frames import Intrinsics, Use
 from wyn.front.specialize.values import Group, Value
 from wyn.front.types import model as t
-from wyn.mir.builder import Body, Builder
+from wyn.mir.builder import Body, Builder, like
 from wyn.mir.nodes import Block, Call, CustomVjp
 from wyn.mir.values import FALSE, TRUE, Atom
 
@@ -70,7 +70,10 @@ def _needs_reverse_mode(use: Use, function: Value, x: Value) -> Value:
             for op in ops
         )
 
-    return TRUE if has_custom(use.b.block([], lambda: v.leaves(use.call(function, x)))) else FALSE
+    # With new arguments, no call is left out for having been made before.
+    params = [like(leaf) for leaf in _floats(x)]
+    block = use.b.block(params, lambda: v.leaves(use.call(function, _with_floats(x, params))))
+    return TRUE if has_custom(block) else FALSE
 
 
 def _custom_vjp(use: Use, function: Value, back: Value, x: Value) -> Value:

@@ -253,6 +253,9 @@ class Solver:
                 need = replace(need, on_vectors=True)  # so that `sum`'s 0 serves vectors too
             if n.kinds_of([need, *type_.needs]) == set():
                 raise Unmet(need, asker, type_)
+            for other in [*type_.needs]:
+                if isinstance(need, n.Tree) and isinstance(other, n.Tree):
+                    self.unify(need.leaf, other.leaf)  # a tree has one type of float
             type_.needs.setdefault(need, asker)
         elif isinstance(need, n.Operation):
             self._meet_operation(type_, need, asker)
