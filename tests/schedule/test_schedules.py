@@ -150,12 +150,15 @@ def test_a_loop_that_the_driver_cuts_runs_again_on_the_host(build, body, monkeyp
     """
     rows, entry, call = np.arange(120).reshape(3, 40) ** 2, build(source).main, Executable.call
 
-    def cut_once(*_):
-        monkeypatch.setattr(Executable, "call", call)
-        raise LoopCutError("cut")
+    cuts = [LoopCutError("cut") for _ in range(2)]  # Pausing is the first remedy.
+
+    def cut_twice(*args):
+        if cuts:
+            raise cuts.pop()
+        return call(*args)
 
     assert max(kernel.dispatches for kernel in entry.profile(rows)) == 1
-    monkeypatch.setattr(Executable, "call", cut_once)
+    monkeypatch.setattr(Executable, "call", cut_twice)
     np.testing.assert_array_equal(entry(rows), wyn.compile(source, "interp").main(rows))
     assert max(kernel.dispatches for kernel in entry.profile(rows)) == 50
 

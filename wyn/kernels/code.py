@@ -170,8 +170,10 @@ class Code:
         return self.remember(key, self.here(ir.ReadVariable(result)))
 
     def vector(self, name: str, *args: Operand) -> Temp:
-        """Arithmetic on `f32`s, of which at least one is a vector."""
-        return self._compute(name, args, F32)
+        key = (name, args, F32)
+        return self.recall(key) or self.remember(
+            key, self.hoisted(ir.ComputeVector(F32, name, args))
+        )
 
     def add(self, a: Value, b: Value) -> Value:
         total = linear.add(a, b)

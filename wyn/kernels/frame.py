@@ -81,6 +81,7 @@ class Frame:
         self.faults_before: Value = ZERO  # in a function, those of the kernel that precede its own
         self.first_check = Var(I32, name="first_check")  # the plan's number for the first fault
         self.has_checks = False
+        self.pauses = False  # whether long loops go on in the next dispatch
         self.is_reached: Value = TRUE  # false in a branch that runs although it is not taken
         self.trusts_data = False  # whether data decides how long a loop runs
         self.unrolled = 0  # operations emitted by unrolling so far
@@ -183,6 +184,11 @@ class Frame:
     def allocate_unbounded(self, var: Var, shape: Sequence[Value], space: Space) -> View:
         """Room for an array that may grow; see `check_fits`."""
         return self._in_scratch(var, shape, None, space)
+
+    def allocate_lasting(self, var: Var, space: Space) -> View:
+        """Room for an array of constant size, which keeps its contents for the next dispatch."""
+        shape = [size for size in var.shape if isinstance(size, Const)]
+        return self._in_scratch(var, shape, tuple(shape), space)
 
     def _reserve(self, space: Space, words: int) -> bool:
         words += -words % 4 if space is Space.WORKGROUP else 0

@@ -34,7 +34,8 @@ class GroupCode(ThreadCode):
         self.exchange_areas: dict[tuple[object, ...], View] = {}
 
     def statement(self, statement: Statement, lanes: Sequence[Lane]) -> None:
-        if statement.op.blocks() and is_for_one_thread(statement):
+        may_pause = self.frame.pauses and not isinstance(statement.op, Par)
+        if statement.op.blocks() and is_for_one_thread(statement) and not may_pause:
             self.thread.statement(statement, lanes)
         else:
             super().statement(statement, lanes)

@@ -76,12 +76,18 @@ Operand: TypeAlias = Temp | Const
 
 
 class Compute(Temp):
-    """A scalar primitive, or `f32` arithmetic on vectors."""
+    """A scalar primitive."""
 
     __slots__ = ("prim",)
 
     def __init__(self, scalar: Scalar, prim: str, args: tuple[Operand, ...]) -> None:
         self.scalar, self.args, self.name, self.uses, self.prim = scalar, args, "", 0, prim
+
+
+class ComputeVector(Compute):
+    """Arithmetic on `f32`s, of which at least one is a vector."""
+
+    __slots__ = ()
 
 
 class Input(Temp):

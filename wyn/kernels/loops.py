@@ -110,6 +110,8 @@ class _Run:
 
     def step(self, index: Value, state: State) -> State:
         level, loop = self.level, self.loop
+        if level.frame.pauses and level.space is ir.Space.WORKGROUP:
+            level.code.barrier()  # which shows that the whole workgroup can pause in this loop
         self._enter(state)
         places = [[views.part(level.code, s, [index]) for s in own] for own in self._stacks]
         for lane, own in zip(self.lanes, places, strict=True):

@@ -8,6 +8,7 @@ from itertools import product
 from math import gcd
 from typing import TypeAlias, cast
 
+from wyn.base.array_names import TOO_LONG
 from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Site
 from wyn.kernels import ir, linear, views
@@ -15,11 +16,13 @@ from wyn.kernels.atomics import combine_component
 from wyn.kernels.barriers import drop_idle_barriers
 from wyn.kernels.bindings import assign_bindings
 from wyn.kernels.frame import Fault, Frame, Scratch, Shared
+from wyn.kernels.fuel import Fuel, is_unforeseen, walk
 from wyn.kernels.group import GroupCode
 from wyn.kernels.ir import Memory, Space
 from wyn.kernels.kernel import Kernel
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
+from wyn.kernels.pausing import Pauser
 from wyn.kernels.simd import SimdCode
 from wyn.kernels.sweeps import Sweep
 from wyn.kernels.thread import ThreadCode
@@ -55,6 +58,24 @@ class Inputs:
 
 
 @dataclass(frozen=True, slots=True)
+class Pace:
+    """What keeps a kernel's dispatches short."""
+
+    slices: bool = False  # each runs only some of the workgroups
+    watches: bool = False  # a loop whose length comes from data fails once it is too long
+    pauses: bool = False  # a long loop goes on in the next dispatch
+
+
+class Meters:
+    """The uniforms that a `Pace` needs."""
+
+    def __init__(self) -> None:
+        self.first_group, self.fuel, self.attempt, self.next_attempt_at = (
+            Var(I32, name=name) for name in ("first_group", "fuel", "attempt", "next_attempt_at")
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Lowered:
     """A kernel, and what the host must pass to it for one launch.
 
@@ -71,10 +92,12 @@ class Lowered:
     rounds: Var
     span: Var  # on a processor, the steps of a turn
     threads: Var
+    pace: Pace
+    meters: Meters
 
 
 def lower(
-    statement: Statement, tiling: Tiling, inputs: Inputs, shared: Shared, target: Target
+    statement: Statement, tiling: Tiling, pace: Pace, inputs: Inputs, shared: Shared, target: Target
 ) -> Lowered:
     assert isinstance(statement.op, Launch)
     tuning = tuning_of(target)
@@ -82,10 +105,10 @@ def lower(
     if statement.op.is_minor or (vectors and vectors.axis is None and vectors.shared):
         tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
-    maker = _Maker(frame, statement, tiling, inputs)
+    maker = _Maker(frame, statement, tiling, pace, inputs)
     body = maker.body()
     usage = Usage(body)
-    _report_faults(frame, usage, statement.site)
+    _report_faults(frame, usage, statement.site, probes_loops=target.probes_loops)
     buffers = [memory for memory in usage.memories if memory.space is Space.BUFFER]
     bindings = assign_bindings(buffers, target.storage_buffers - 1)
     uniforms = [temp.source for temp in usage.inputs]
@@ -103,15 +126,19 @@ def lower(
         maker.rounds,
         maker.span,
         frame.threads,
+        pace,
+        maker.meters,
     )
 
 
-def _report_faults(frame: Frame, usage: Usage, site: Site) -> None:
+def _report_faults(frame: Frame, usage: Usage, site: Site, *, probes_loops: bool) -> None:
     """End the kernel by passing on its fault, if what is left of its code can have one."""
-    if usage.has_long_loops and not frame.tuning.is_native:
+    probes = usage.has_long_loops and probes_loops and not frame.tuning.is_native
+    usage.can_fault = usage.has_checks or probes
+    if probes:
         cut = Fault("device", _CUT_SHORT, (), site)
         frame.code.emit(ir.CheckLoops(frame.number(frame.position(cut, [cut]))))
-    if usage.has_checks if frame.tuning.is_native else usage.can_fault:
+    if usage.can_fault:
         first = next((temp for temp in usage.inputs if temp.source is frame.first_check), None)
         if first is None:
             usage.inputs.append(first := frame.code.here(ir.Input(frame.first_check)))
@@ -119,14 +146,19 @@ def _report_faults(frame: Frame, usage: Usage, site: Site) -> None:
 
 
 class _Maker:
-    def __init__(self, frame: Frame, statement: Statement, tiling: Tiling, inputs: Inputs) -> None:
+    def __init__(
+        self, frame: Frame, statement: Statement, tiling: Tiling, pace: Pace, inputs: Inputs
+    ) -> None:
         assert isinstance(statement.op, Launch)
         self.launch, self.results = statement.op, statement.results
         self.frame, self.code, self.tiling, self.inputs = frame, frame.code, tiling, inputs
-        self.group_id, self.member_id = (
-            self.code.here(ir.GroupId(I32)),
-            self.code.here(ir.MemberId(I32)),
-        )
+        self.group_id: ir.Temp = self.code.here(ir.GroupId(I32))
+        self.member_id = self.code.here(ir.MemberId(I32))
+        self.pace, self.meters = pace, Meters()
+        frame.pauses = pace.pauses
+        if pace.slices:
+            first = frame.input(self.meters.first_group)
+            self.group_id = self.code.here(ir.Compute(I32, "add", (first, self.group_id)))
         self.arrays: dict[Memory, Var] = {}
         self.slots: dict[Var, Var] = {}
         self.outer = Lane()
@@ -158,15 +190,31 @@ class _Maker:
         work = code.new_scope()
         with code.inside(work):
             self._take_tiles()
+        work = self._paced(work)
         if self.frame.trusts_data and not self.frame.tuning.is_native:
             # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
             is_clean = self.worker.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
             code.emit(ir.Branch(code.operand(is_clean), work))
         else:
             code.root.instructions += work.instructions
-        if self.launch.worker is Worker.GROUP:
+        if self.launch.worker is Worker.GROUP and not self.pace.pauses:
             drop_idle_barriers(code.root)
         return code.root
+
+    def _paced(self, work: ir.Scope) -> ir.Scope:
+        code, frame, meters, fuel = self.code, self.frame, self.meters, Fuel()
+        inner = (each for top in work.instructions for each in walk(top))
+        if not (self.pace.pauses or (self.pace.watches and any(map(is_unforeseen, inner)))):
+            return work
+        code.emit(ir.Assign(fuel.variable, frame.input(meters.fuel), declares=True))
+        if not self.pace.pauses:
+            fault = Fault("device", TOO_LONG, (), frame.site)
+            fuel.meter(work, frame.number(frame.position(fault, [fault])), is_paid=False)
+            return work
+        attempt, slot = map(frame.input, (meters.attempt, meters.next_attempt_at))
+        with code.inside(paced := code.new_scope(is_branch=True)):
+            Pauser(work, fuel).emit(frame, self.member_id, self.tiling.threads, attempt, slot)
+        return paced
 
     def _bind_inputs(self) -> None:
         lane = self.outer

@@ -19,6 +19,8 @@ class Tuning:
     longest_run: int  # neighbouring iterations of an inner operator in one trip of its loop
     nested_run: int  # the same, where they have loops of their own, which they then share
     unroll_budget: int  # operations that one statement may be unrolled into
+    longest_thread: int = 1 << 24  # operations that one thread runs in well under a second
+    thinnest_slice: int = 32_768  # threads; a dispatch of fewer leaves much of the adapter idle
     repeats_stores: bool = False  # whether tiles that overlap may both store their equal values
     is_native: bool = False  # no `vec4`s; a failed check stops the kernel; no access is guarded
 
@@ -48,6 +50,8 @@ _TUNINGS = {
         longest_run=16,
         nested_run=8,
         unroll_budget=10_000,
+        longest_thread=1 << 27,
+        thinnest_slice=256,
         repeats_stores=True,
     ),
 }

@@ -16,16 +16,13 @@ class Usage:
         self.memories: dict[Memory, None] = {}
         self.has_checks = False
         self.has_long_loops = False
+        self.can_fault = False  # whether it ends by reporting a fault; lowering decides that
         self.rereads_buffers = False  # whether it loads from a buffer that it may have written
         self._deepest: dict[tuple[Memory, bool], int] = {}  # loop around a vector or scalar access
         _count(results)
         self._visit(body, 1)
         self.inputs.reverse()
         self.memories = dict.fromkeys(reversed(self.memories))
-
-    @property
-    def can_fault(self) -> bool:
-        return self.has_checks or self.has_long_loops
 
     def is_vectorized(self, memory: Memory) -> bool:
         """Whether its busiest accesses are all of four elements, so it is best bound as vectors."""
@@ -44,7 +41,7 @@ class Usage:
                     continue
                 if isinstance(instruction, ir.Component) and isinstance(instruction.args[0], Temp):
                     instruction.args[0].uses += 1  # so that the whole gets a name
-                elif type(instruction) is not ir.Compute:
+                elif not isinstance(instruction, ir.Compute):
                     self._note(instruction, depth)
             else:
                 self._note(instruction, depth)

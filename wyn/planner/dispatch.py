@@ -18,6 +18,7 @@ from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, Atom, Var, i32
 from wyn.plan import nodes as plan
 from wyn.plan.nodes import Operand, Register, Step
+from wyn.planner.duration import Duration
 from wyn.planner.geometry import native_groups, workgroups
 from wyn.planner.places import Places
 from wyn.planner.steps import Steps
@@ -51,7 +52,7 @@ class Dispatcher:
 
     def emit(self, forecast: Forecast) -> None:
         if self._launch.vectors:
-            return self._run(Tiling(Layout.RUNS, (1,), self._launch.vectors.width))
+            return self._run(Tiling(Layout.RUNS, (1,), self._launch.vectors.width), forecast)
         may_be_ragged = bool(self._inputs.row_lengths)
         self._choose(tilings(self._launch, self._tuning, may_be_ragged=may_be_ragged), forecast)
 
@@ -62,14 +63,14 @@ class Dispatcher:
         if verdict is False:
             return self._choose(rest, forecast)
         if suits is None or forecast.required(suits) is TRUE:
-            return self._run(tiling)
+            return self._run(tiling, forecast)
         if verdict and forecast.expected.guess is not None and not tiling.aligned:
-            return self._run(replace(tiling, least=()))  # one kernel, where code must be short
+            return self._run(replace(tiling, least=()), forecast)  # one kernel, for short code
         condition = self._suits(tiling, self._compute, self._places.operand)
         assert condition is not None
         then, otherwise = list[Step](), list[Step]()
         with self._steps.into(then):
-            self._run(tiling)
+            self._run(tiling, forecast)
         with self._steps.into(otherwise):
             self._choose(rest[-1:] if verdict else rest, forecast)
         self._steps.add(plan.If(condition, then, otherwise))
@@ -92,9 +93,11 @@ class Dispatcher:
             tests.append(prim("eq", prim("mod", lengths, value(i32(4))), value(i32(0))))
         return reduce(partial(prim, "and"), tests) if tests else None
 
-    def _run(self, tiling: Tiling) -> None:
+    def _run(self, tiling: Tiling, forecast: Forecast) -> None:
         steps, tables, places, launch = self._steps, self._tables, self._places, self._launch
-        lowered = lower(self._statement, tiling, self._inputs, tables.shared, tables.target)
+        duration = Duration(launch, places, steps, tables)
+        pace = duration.pace(tiling, forecast)
+        lowered = lower(self._statement, tiling, pace, self._inputs, tables.shared, tables.target)
         kernel = lowered.kernel
         first_check = tables.first_check(lowered.faults) if kernel.usage.can_fault else 0
         values: dict[Var, Operand] = {lowered.first_check: first_check}
@@ -106,13 +109,19 @@ class Dispatcher:
             groups = native_groups(steps, lowered, launch, places, processor.cores, values)
         else:
             owners = groups = workgroups(steps, lowered, launch.worker, space, self._tuning, values)
+        if pace.pauses:  # Even a thread with no work saves its state.
+            values[lowered.threads] = steps.product([groups, tiling.threads])
         members = [memory for binding in kernel.bindings for memory in binding.members]
         extents = {memory: self._extent(memory, lowered, owners, values) for memory in members}
         registers = [self._bind(binding, lowered, extents, values) for binding in kernel.bindings]
         name = tables.add_kernel(kernel, launch, self._statement.site)
-        passed = [values[var] if var in values else places.operand(var) for var in kernel.uniforms]
         location = None if tables.kernels[name].location == self._location else self._location
-        steps.add(plan.Dispatch(name, groups, registers, passed, location))
+
+        def dispatch(count: Operand) -> Step:
+            passed = [values[v] if v in values else places.operand(v) for v in kernel.uniforms]
+            return plan.Dispatch(name, count, registers, passed, location)
+
+        duration.dispatch(lowered, groups, values, dispatch)
         for binding, register in zip(kernel.bindings, registers, strict=True):
             for memory, offset in zip(binding.members, binding.offsets, strict=False):
                 if memory.is_writable and memory in lowered.arrays:

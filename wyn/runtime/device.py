@@ -42,6 +42,7 @@ _MAX_BINDING_BYTES = (2 << 30) - 256  # Byte offsets must fit a signed word.
 _MAX_STORAGE_BUFFERS = 29
 _OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "shader-int64", "timestamp-query"}
 _FASTEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+_DISPATCH_WORK = {"DiscreteGPU": 1 << 36, "CPU": 1 << 31}
 _ADVICE = "install your GPU's driver, or a software one (Debian: apt install mesa-vulkan-drivers)"
 
 _lock = threading.RLock()
@@ -111,6 +112,8 @@ def target_of(adapter: Any, portable: bool, family: Family | None) -> Target:
         storage_buffers=min(limits["max-storage-buffers-per-shader-stage"], _MAX_STORAGE_BUFFERS),
         binding_bytes=min(largest, _MAX_BINDING_BYTES) // 16 * 16,
         pairs_words=family is Family.CPU and not portable and "shader-int64" in adapter.features,
+        probes_loops=_cuts_loops(adapter),
+        dispatch_work=_DISPATCH_WORK.get(adapter.info["adapter_type"], Target().dispatch_work),
     )
 
 

@@ -10,10 +10,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from wyn.base.array_names import TOO_LONG
 from wyn.base.scalars import U32, Scalar
 from wyn.base.signature import leaves
 from wyn.errors import CompileError, DeviceError, Location, Note
-from wyn.plan.nodes import Alloc, Compiled, Dispatch, EntryPlan, KernelInfo
+from wyn.plan.nodes import Alloc, CheckInfo, Compiled, Dispatch, EntryPlan, KernelInfo
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.faults import RECORD_BYTES, check_error, decode, unpack
 from wyn.runtime.gpu.commands import BindingLayout
@@ -57,8 +58,7 @@ class Executable:
         signature = entry.signature
         self.session, self.checks = session, entry.checks
         self.limit = min(session.binding_bytes, (target or session).binding_bytes)
-        curable = ("scratch", "device") if session.cuts_loops else ("scratch",)
-        self.may_run_again = any(check.kind in curable for check in self.checks)
+        self.may_run_again = any(_is_curable(check, session) for check in self.checks)
         self.state_bytes = -(-4 * int(entry.state_words) // 16) * 16
         self.parameters = [
             (f"`{name}`", leaf.scalar)
@@ -146,6 +146,12 @@ class Executable:
             kernel = LoadedKernel(name, info.label or name, location, info.can_fault, layout)
             self._kernels[name, location] = kernel
         return self._kernels[name, location]
+
+
+def _is_curable(check: CheckInfo, session: Session) -> bool:
+    """Whether the call runs again if this fails. Only an old driver can fail the probe for cuts."""
+    is_probe = check.kind == "device" and check.message != TOO_LONG
+    return session.cuts_loops if is_probe else check.kind != "run"
 
 
 def _refuse_unrunnable(entry: EntryPlan, session: Session) -> None:
@@ -270,7 +276,7 @@ class Run:
 
     def read(self, words: Sequence[int], types: Sequence[Scalar]) -> list[Any]:
         places = list(zip(words, types, strict=True))
-        state, _ = self._wait(4 * max((word + scalar.words for word, scalar in places), default=0))
+        state, _ = self._wait(4 * max((word + scalar.words for word, scalar in places), default=1))
         return [unpack(scalar, state, 4 * word) for word, scalar in places]
 
     def capacity(self, check: int) -> int:

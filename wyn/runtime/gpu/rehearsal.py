@@ -47,11 +47,15 @@ class Rehearsal:
     def _skip(self, *_: object) -> None:
         pass
 
-    def _stop(self, *_: object) -> NoReturn:
-        raise _NeedsDevice
-
     dispatch = keep = drop = unshare = copy = _skip
-    read = fail = _stop
+
+    def read(self, words: Sequence[int], _types: object) -> list[Any]:
+        if words:
+            raise _NeedsDevice
+        return []
+
+    def fail(self, *_: object) -> NoReturn:
+        raise _NeedsDevice
 
     def capacity(self, check: int) -> int:
         return 1
