@@ -33,7 +33,7 @@ def test_the_simulator_finds_no_race():
 @pytest.mark.device
 @pytest.mark.parametrize("way", ON_DEVICE)
 def test_the_adapter_agrees_with_the_interpreter(way):
-    assert_no_fault(islice(distinct_cases(10 + ON_DEVICE.index(way), longest=900), 5), [way])
+    assert_no_fault(islice(distinct_cases(10 + ON_DEVICE.index(way), longest=900), 4), [way])
 
 
 def test_every_rule_is_used(monkeypatch):

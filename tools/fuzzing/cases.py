@@ -40,6 +40,10 @@ class Inputs:
     c: int
     seed: int
 
+    @property
+    def longest(self) -> int:
+        return max(self.n, self.m, self.r * self.c)
+
     def values(self) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for position, (name, (type_, _)) in enumerate(PARAMETERS.items()):

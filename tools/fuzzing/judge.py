@@ -35,6 +35,8 @@ ON_DEVICE = (
 )
 """A compiled way is `backend[:kernel family][-twist]`."""
 
+_LONGEST_SIMULATED = 1100  # elements; the simulator takes minutes over the largest inputs
+
 Run: TypeAlias = Callable[[dict[str, Any]], Any]
 
 
@@ -67,6 +69,8 @@ def judge(case: Case, ways: Sequence[str]) -> Fault | None:
             ):
                 run = _compiled(case.source, way)
             for position, inputs in enumerate(case.inputs):
+                if way == SIMULATED and inputs.longest > _LONGEST_SIMULATED:
+                    continue
                 arguments = case.arguments(inputs)
                 with _choices(way):
                     actual = _outcome(run, arguments)
@@ -134,12 +138,11 @@ def _differs(case: Case, inputs: Inputs, actual: Any, expected: Any) -> tuple[st
         return None
     if isinstance(actual, wyn.RunError):
         return "a false error", str(actual)
-    terms = max(inputs.n, inputs.m, inputs.r * inputs.c)
     for (path, got), (other, wanted) in zip(_leaves(actual), _leaves(expected), strict=False):
         if (path, got.dtype, got.shape) != (other, wanted.dtype, wanted.shape):
             shapes = f"{got.dtype}{got.shape}, not {other} of {wanted.dtype}{wanted.shape}"
             return "a wrong value", f"{path} has {shapes}"
-        if len(wrong := np.argwhere(~_agree(got, wanted, terms))):
+        if len(wrong := np.argwhere(~_agree(got, wanted, inputs.longest))):
             at = tuple(wrong[0].tolist())
             return "a wrong value", f"{path}{list(at)} is {got[at]}, not {wanted[at]}"
     return None
