@@ -12,6 +12,7 @@ from xla import run_exported, run_text
 import wyn
 from wyn.base.scalars import BOOL, F32, I8, I32, I64, U32, U64
 from wyn.base.source import Site, Source, Span
+from wyn.cli import main
 from wyn.cli.examples import Returns, find_examples
 from wyn.cli.goldens import DIAGNOSTIC
 from wyn.front.program import read_source
@@ -173,3 +174,11 @@ def test_the_testfiles_that_have_static_shapes_hold_on_xla():
             example.compare(entry.signature.result, result)
             exported += 1
     assert exported >= 25
+
+
+def test_the_command_line_exports_for_hints_or_for_example_arguments(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("p.wyn").write_text("entry main(#[size_hint(7)] xs: []f32) f32 = sum(xs)")
+    for words, xs in [([], XS), (["[0, 0]"], XS[:2])]:
+        assert main(["compile", "p.wyn", *words, "--target", "stablehlo"]) == 0
+        assert run_text(Path("p.mlir").read_text(), xs) == [xs.sum()]

@@ -8,7 +8,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from wyn.base.signature import format_signature
 from wyn.base.stack import on_deep_stack
+from wyn.cli.calls import add_argument_options, counting_units, load_entry, read_arguments
 from wyn.cli.options import add_entry_option, add_link_option, choose_entry, wrong_call
 from wyn.cli.sources import load_checked, read_links
 from wyn.data.output import write_files
@@ -25,13 +27,17 @@ _MARK = re.compile(rb'// Written by wync|"format": ?"wyn-plan"')
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE")
+    add_argument_options(parser)
     add_entry_option(parser, default="all")
     add_link_option(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="DIR", help="default: the working directory"
     )
     parser.add_argument(
-        "--target", choices=["wgsl", *naga.SUFFIXES, "web"], default="wgsl", help="default: wgsl"
+        "--target",
+        choices=["wgsl", *naga.SUFFIXES, "web", "stablehlo"],
+        default="wgsl",
+        help="default: wgsl",
     )
     parser.add_argument(
         "--emit", choices=["ast", *pipeline.STAGES, "wgsl", "plan"], help="print a stage instead"
@@ -42,6 +48,11 @@ def add_options(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> int:
     if options.emit and (options.output or options.target != "wgsl"):
         raise wrong_call("--emit prints, so it takes neither -o nor --target")
+    if options.target == "stablehlo":
+        _write({f"{options.file.stem}.mlir": _stablehlo(options)}, options)
+        return 0
+    if options.arguments:
+        raise wrong_call("only --target stablehlo takes arguments, for their shapes")
     if options.emit == "ast":
         print(format_ast(read_source(options.file)).rstrip())
         return 0
@@ -61,6 +72,21 @@ def main(options: Namespace) -> int:
     else:
         _write(_files(options.file, compiled, options.target), options)
     return 0
+
+
+def _stablehlo(options: Namespace) -> str:
+    """For the shapes of the arguments or, with none, for those of the entry's hints."""
+    entry = load_entry(options, None)
+    if options.arguments:
+        return counting_units(entry).stablehlo(*read_arguments(entry, options))
+    program = entry.source_unit("StableHLO").program()
+    hints = program.bodies[entry.name].hints[: len(entry.signature.size_names())]
+    if None in hints:
+        raise wrong_call(
+            f"StableHLO needs the sizes of {entry.name}{format_signature(entry.signature)}:"
+            " give example arguments, or a #[size_hint] on each array"
+        )
+    return pipeline.export_stablehlo(program, entry.name, [size or 0 for size in hints])
 
 
 def _files(path: Path, compiled: Compiled, target: str) -> Mapping[str, str | bytes]:

@@ -13,7 +13,9 @@ from wyn.base import messages
 from wyn.base.scalars import I32
 from wyn.base.source import Span
 from wyn.errors import CompileError, InternalError, Note, RunError
+from wyn.mir import interpreter
 from wyn.mir.analysis.intervals import Interval, Intervals, Tracer
+from wyn.mir.builder import Builder
 from wyn.mir.nodes import (
     Block,
     Call,
@@ -35,7 +37,8 @@ from wyn.mir.nodes import (
     Update,
 )
 from wyn.mir.queries import is_table, table_elements
-from wyn.mir.values import Atom, Const, Var
+from wyn.mir.rewriter import Rewriter
+from wyn.mir.values import Atom, Const, Var, const
 from wyn.targets.stablehlo import indexing
 from wyn.targets.stablehlo.code import Dims
 from wyn.targets.stablehlo.control import Control
@@ -45,6 +48,7 @@ from wyn.targets.stablehlo.tensors import Tensors, Value
 
 _NO_INDEX = Var(I32)
 _ANY_SIZE = 2**31 - 1
+_MOST_EVALUATED = 1 << 16
 
 
 class Walker:
@@ -133,7 +137,7 @@ class Walker:
             case Loop() as loop:
                 return self._loop(loop, statement.results[len(loop.inits) :])
             case Par() as par:
-                return self._par(par, statement.results)
+                return self._evaluated(statement, par) or self._par(par, statement.results)
             case Call(function, args):
                 results = self.block(function.body, values(args))
                 self.require_unpadded(function.body.results)
@@ -206,6 +210,18 @@ class Walker:
 
     def _zeros(self, like: Var) -> Value:
         return self.tensors.full(like.scalar, self.shape(like))
+
+    def _evaluated(self, statement: Statement, par: Par) -> list[Value]:
+        """A short reduction of constants is done now, since it may be a size."""
+        if statement.can_fail or any(x.shape or x.scalar is not I32 for x in statement.results):
+            return []
+        known = {var: self.value(var).known for var in statement.free}
+        if any(x is None for x in known.values()) or self.size(par.size) > _MOST_EVALUATED:
+            return []
+        copier = Rewriter(Builder(statement.site))
+        copier.env.update((var, const(var.scalar, x)) for var, x in known.items())
+        function = copier.b.finish("size", [], copier.rewrite(statement))
+        return [self.tensors.constant(I32, x) for x in interpreter.run(function, [])]
 
     def _par(self, par: Par, results: tuple[Var, ...]) -> list[Value]:
         if any(isinstance(output, Filter) for output in par.outputs):
