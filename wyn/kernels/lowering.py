@@ -101,8 +101,7 @@ def lower(
 ) -> Lowered:
     assert isinstance(statement.op, Launch)
     tuning = tuning_of(target)
-    vectors = statement.op.vectors
-    if statement.op.is_minor or (vectors and vectors.axis is None and vectors.shared):
+    if statement.op.is_minor:
         tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
     maker = _Maker(frame, statement, tiling, pace, inputs)
