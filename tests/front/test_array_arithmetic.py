@@ -1,7 +1,5 @@
 """Operators and math functions on whole arrays, and `@`, against NumPy."""
 
-
-
 import numpy as np
 import pytest
 

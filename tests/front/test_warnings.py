@@ -21,10 +21,10 @@ def two_sum((a: f32, e: f32), (b: f32, f: f32)) = let s = a + b let r = (a - s) 
 """
 
 
-def warnings_of(expression):
+def warnings_of(expression, before=HELPERS):
     parameters = "xs: []f32, ks: []i32, m: [][]f32, rate: f32, gs: []F, op: (f32, f32) -> f32"
     checker = Checker(library_scope())
-    checker.file(Source("t.wyn", f"{HELPERS}def f<F>({parameters}) = {expression}"), Path())
+    checker.file(Source("t.wyn", f"{before}def f<F>({parameters}) = {expression}"), Path())
     checker.raise_errors()
     return [str(warning) for warning in find_warnings(checker.definitions)]
 
@@ -89,11 +89,32 @@ def test_an_element_that_is_not_neutral_gets_a_warning(expression):
         "scan(|(a, b), (c, d)| (a * c, b * c + d), (1.0, 0.0), zip(xs, xs))",
         "scan(|(f, a), (g, b)| (f | g, if g == 1 then b else a + b), (0, 0), zip(ks, ks))",
         "reduce((@), [[1.0, 0.0], [0.0, 1.0]], map(|x| [[x, 1.0], [1.0, 0.0]], xs))",
+        "reduce(|a, b| a ++ b, [], m)",
+        "reduce(|a, b| a + b, filter((> 0.0), xs), m)",
+        "reduce(|a, b| a + b, replicate(100000, 0.0), m)",
+        "reduce(|_, _| (), (), map(|_| (), xs))",
+        "reduce(|a, b| grad(|x| x * a, b) * b, 1.0, xs)",
+        "reduce(|a, b| if xs[a] < xs[b] then b else a, 0, ks)",
+        "reduce(|a, b| a * b, @[[1.0, 0.0], [0.0, 1.0]], map(|x| @[[x, 0.0], [1.0, x]], xs))",
+        "reduce(|a, b| match a case #none -> b case _ -> a, #none, map(|x| #some(x), xs))",
+        "reduce(|a, _| a, gs[0], gs)",
         "#[associative] scan(blend, 0.0, xs)",
     ],
 )
 def test_a_lawful_or_unknown_operator_gets_none(expression):
     assert warnings_of(expression) == []
+
+
+def test_a_functor_is_tried_with_each_module_and_reported_once():
+    functor = """
+        module type combining = { sig op(a: f32, b: f32) f32 }
+        functor Fold(M: combining) = { def all(xs: []f32) = reduce(M.op, 0.0, xs) }
+        functor Shift(R: real) = { def all(xs: []f32) = reduce(|a, b| a + b + R.to_f32(0), 0.0, xs) }
+        module adding = Fold({ def op(a: f32, b: f32) = a + b })
+    """
+    wrong = "module wrong = Fold({ def op(a: f32, b: f32) = a - b })\n"
+    assert warnings_of("0", functor) == []
+    assert len(warnings_of("0", functor + wrong + wrong)) == 1
 
 
 def test_the_counterexample_is_true():

@@ -26,9 +26,10 @@ _SILENCING = Note("if it holds for the values here, write `#[associative]` befor
 
 def find_warnings(definitions: Iterable[core.Definition]) -> list[CompileWarning]:
     """The warnings about some definitions, which have no errors."""
-    folds = {fold.span: (owner, fold) for owner in definitions for fold in owner.folds}
-    found = (_tried(*each) for each in folds.values() if not _is_known_lawful(each[1]))
-    return [warning for warning in found if warning is not None]
+    folds = ((owner, fold) for owner in definitions for fold in owner.folds)
+    found = (_tried(owner, fold) for owner, fold in folds if not _is_known_lawful(fold))
+    # A functor's body is checked for each application.
+    return list({warning.location: warning for warning in found if warning}.values())
 
 
 def _is_known_lawful(fold: core.Fold) -> bool:
@@ -81,7 +82,7 @@ def _beside_neutral(
     trial: Trial, fold: core.Fold, a: Samples, ab: Samples, neutral: Samples
 ) -> CompileWarning | None:
     """It must change the operator's own results too, as an operator may normalize its values."""
-    if not trial.knows_neutral:
+    if trial.has_guesses:
         return None
     for side in (1, -1):
         result = trial.run(*(neutral, a)[::side])[0]

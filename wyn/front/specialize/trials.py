@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, TypeAlias
@@ -51,6 +52,13 @@ class Untriable(Exception):
     """The operator depends on more than its own definition shows, or may take long."""
 
 
+class _Evaluator(Evaluator):
+    def _body(self, definition: core.Definition, arguments: Sequence[Value], frame: Frame) -> Value:
+        if definition.body is None:  # a member of the parameter of a functor that is not applied
+            raise Untriable
+        return super()._body(definition, arguments, frame)
+
+
 class _Surroundings(dict[core.Local, Value]):
     """The variables around a call. Those whose values are not spelt out get a guess."""
 
@@ -89,7 +97,7 @@ class Trial:
     """An operator, ready to run. `like` has the structure of its values."""
 
     like: Value
-    knows_neutral: bool
+    has_guesses: bool
     _function: Function
 
     @staticmethod
@@ -97,15 +105,16 @@ class Trial:
         if _has_hidden_parts(neutral.type):
             raise Untriable
         b = Builder(Site(operator.span, owner.name))
-        evaluator = Evaluator(b)
+        evaluator = _Evaluator(b)
         types: dict[t.Param, t.Type] = {
             each: default_for(each.needs) or F32 for each in owner.type_parameters
         }
         around = _Surroundings(evaluator, Instance(owner.name, types))
         like = evaluator.evaluate(neutral, around.frame)
-        knows_neutral = not around.has_guessed
         function = evaluator.evaluate(operator, around.frame)
         count, leaves = i32(_SAMPLE_COUNT), v.leaves(like)
+        if not all(_is_short(size) for leaf in leaves for size in leaf.shape):
+            raise Untriable
         sides = [[Var(leaf.scalar, (count, *leaf.shape)) for leaf in leaves] for _ in range(2)]
 
         def combined(index: Atom) -> list[Atom]:
@@ -116,7 +125,7 @@ class Trial:
         made = b.finish(owner.name, [*chain(*sides)], b.map(count, combined, "trial"))
         if not _is_quick(made):
             raise Untriable
-        return Trial(like, knows_neutral, made)
+        return Trial(like, around.has_guessed, made)
 
     def samples(self, seed: int) -> Samples:
         """Small positive values, which suit the most operators. Each leaf's first is 1."""
@@ -153,7 +162,8 @@ class Trial:
 
 def _has_hidden_parts(type_: t.Type) -> bool:
     """Whether arbitrary leaves may not make a valid value of the type."""
-    return any(isinstance(part, t.Sum | t.Abstract | t.Function) for part in t.walk(type_))
+    hiding = (t.Sum, t.Abstract, t.Function)
+    return any(isinstance(part, hiding) or part == t.UNIT for part in t.walk(type_))
 
 
 def _numbers(value: Any) -> str:
@@ -162,14 +172,15 @@ def _numbers(value: Any) -> str:
     return f"{value:.7g}" if value.dtype.kind == "f" else str(value).lower()
 
 
-def _is_quick(function: Function) -> bool:
-    def is_short(size: Atom | None) -> bool:
-        return isinstance(size, Const) and size.value <= _LONGEST
+def _is_short(size: Atom | None) -> bool:
+    return isinstance(size, Const) and size.value <= _LONGEST
 
+
+def _is_quick(function: Function) -> bool:
     ops = (statement.op for each in reachable(function) for statement in each.body.walk())
-    return all(is_short(size) for param in function.body.params for size in param.shape) and all(
+    return all(
         isinstance(op, _QUICK)
-        or (isinstance(op, Par) and is_short(op.size))
-        or (isinstance(op, Loop) and is_short(op.count))
+        or (isinstance(op, Par) and _is_short(op.size))
+        or (isinstance(op, Loop) and _is_short(op.count))
         for op in ops
     )

@@ -29,7 +29,7 @@ _SPELLINGS = {
     **{"bincount": "hist", "segment_sum": "hist", "histogram": "hist", "PRNGKey": "random.key"},
     **{"matmul": "a @ b", "inner": "a @ b", "vdot": "a @ b", "square": "x * x"},
     **{"roll": "rotate(-k, xs)", "diff": "xs[1..] - xs[..n - 1]", "stack": "[a, b]"},
-    **{"zeros_like": "map(|_| 0.0, xs)", "ones_like": "map(|_| 1.0, xs)"},
+    **{"ones_like": "zeros_like(xs) + 1.0", "empty": "zeros", "lexsort": "argsort(zip(a, b))"},
     **{"where": "map(|x| if … then … else …, xs)", "cond": "if c then a else b"},
     **{"fori_loop": "loop x = start for i < n do …", "while_loop": "loop x = start while … do …"},
     **{"enumerate": "zip(indices(xs), xs)", "print": 'trace("label", x)', "array": "[1, 2, 3]"},
@@ -53,6 +53,8 @@ _WITH_ARGUMENTS = {
     ("minimum", 2): "the lesser of two values is `min(a, b)`",
     ("all", 1): "the test comes first, as in `all(|x| x > 0, xs)`",
     ("any", 1): "the test comes first, as in `any(|x| x > 0, xs)`",
+    ("zeros", 2): "a matrix of zeros is `zeros_2d(n, m)`",
+    ("ones", 2): "a matrix of ones is `ones_2d(n, m)`",
     ("map", 3): "`map2` takes two arrays",
     ("reduce", 2): "the neutral element comes second, as in `reduce((+), 0, xs)`",
     ("grad", 1): "`grad(f, x)` is the gradient at `x`, and `grad(f, _)` is the function",
@@ -86,6 +88,8 @@ def for_wrong_argument(function: core.Expr, position: int, argument: core.Expr) 
     given = t.resolve(argument.type)
     if core.library_name(function) == "scan" and isinstance(given, t.Function):
         return _help("for a step that gives `(carry, output)`, as JAX's does, use `scan_carry`")
+    if (name := core.library_name(function)) in ("zeros", "ones") and isinstance(given, t.Tuple):
+        return for_argument_count(name, 2)
     code = function.definition.body if isinstance(function, core.Reference) else None
     parameter = code.parameters[position] if isinstance(code, core.Lambda) else None
     if isinstance(parameter, core.Bind) and isinstance(given, t.Array):
