@@ -242,7 +242,8 @@ class _Flattener:
             elif found[0] == length:
                 continue
             elif size.startswith("?"):
-                problem = f"`{found[1]}`, of the same array, has {found[0]}"
+                is_own = found[1].partition(".")[0] == place.partition(".")[0]
+                problem = f"`{found[1]}`{', of the same array,' * is_own} has {found[0]}"
             else:
                 problem = f"`{found[1]}` makes `{size}` {found[0]}"
             where = f" along axis {axis}" if len(sizes) > 1 else ""
