@@ -59,7 +59,6 @@ class SourceUnit:
     def __setstate__(self, state: dict[str, Any]) -> None:
         from wyn.base.signature import signature_to_json
 
-        # Its code has every version, so it serves as a size class that takes any call.
         code = [(entry, asdict(target), x.data) for (entry, target), x in state["_code"].items()]
         self.data = {
             "files": [(source.name, source.text) for source in (state["source"], *state["links"])],
@@ -67,7 +66,6 @@ class SourceUnit:
             "imports": state["_imports"],
             "signatures": {name: signature_to_json(x) for name, x in state["signatures"].items()},
             "ahead": code,
-            "classes": [(entry, target, [compiled]) for entry, target, compiled in code],
         }
 
 
@@ -77,7 +75,9 @@ def entry_state(state: dict[str, Any]) -> dict[str, Any]:
         return state
     target = state["_target"] and asdict(state["_target"])
     unit, name = state["unit"].data, state["name"]
-    return {"unit": unit, "name": name, "backend": state["_backend"], "target": target}
+    # The files that it imported may be gone, and then only the shaders that it holds can run.
+    backend = state["_backend"] or ("gpu" if unit.get("ahead") and unit["imports"] else None)
+    return {"unit": unit, "name": name, "backend": backend, "target": target}
 
 
 def program_state(state: dict[str, Any]) -> dict[str, Any]:

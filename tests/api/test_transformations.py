@@ -12,7 +12,8 @@ SOURCE = """
 type shape = #dot | #disc(f32)
 entry loss<[n]>(p: {w: [n]f32, k: i32}, xs: [n]f32) f32 =
   f32(p.k) * sum(map2(|w, x| w * w * x, p.w, xs))
-entry noted(x: f32, xs: []f32) (f32, []f32) = (x * x, map(|y| sqrt(x - 2.0) + y, filter((> 0.0), xs)))
+entry noted(x: f32, xs: []f32) (f32, []f32) =
+  (x * x, map(|y| sqrt(x - 2.0) + y, filter((> 0.0), xs)))
 entry layer<[n]>(w: [][n]f32, x: [n]f32) {y: []f32, s: f32} =
   {y = map(|row| sum(map2((*), row, x)), w), s = x[0] * x[1]}
 entry area(s: shape) f32 = match s case #dot -> 0.0 case #disc(r) -> 3.0 * r * r

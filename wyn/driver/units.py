@@ -37,6 +37,13 @@ class _Known:
     texts: dict[str, str] = field(default_factory=dict)  # of the imported files
     digests: dict[str, str] = field(default_factory=dict)
 
+    def are_imports_intact(self) -> bool:
+        return all(
+            Path(path).is_file()
+            and digest == cache.digest(Path(path).read_bytes().decode("latin-1"))
+            for path, digest in self.digests.items()
+        )
+
 
 class SourceUnit:
     """A valid program, whose entries are compiled one at a time."""
@@ -71,6 +78,8 @@ class SourceUnit:
             return pipeline.compile_entries(self.program(), [entry], target, self.links)
 
         with _compiling:
+            if released := self._irreplaceable(entry):
+                return released
             if (entry, target) not in self._ahead:
                 key = self._key(entry, target, "ahead")
                 self._ahead[entry, target] = _fetched(key) or _stored(key, compile_it())
@@ -79,6 +88,8 @@ class SourceUnit:
     def for_call(self, entry: str, target: Target, inputs: Sequence[Any]) -> Compiled:
         """The code of the size class of a call, whose `inputs` are its sizes and its leaves."""
         with _compiling:
+            if target.processor is None and (released := self._irreplaceable(entry)):
+                return released
             classes = self._classes.setdefault((entry, target), [])
             for compiled in classes:
                 if translate_guard(compiled.guard)(*inputs):
@@ -86,6 +97,12 @@ class SourceUnit:
             size_class = SizeClass.of(self.signatures[entry], inputs, len(classes))
             classes.append(self._new_class(entry, target, size_class, inputs))
             return classes[-1]
+
+    def _irreplaceable(self, entry: str) -> Compiled | None:
+        """The code in a pickle of the first release, if what it imported is not as it was."""
+        if self._known.are_imports_intact():
+            return None
+        return next((code for (name, _), code in self._ahead.items() if name == entry), None)
 
     def _new_class(
         self, entry: str, target: Target, size_class: SizeClass, inputs: Sequence[Any]
@@ -154,12 +171,8 @@ class SourceUnit:
         return pipeline.load(self.source, self.directory, texts, self.cells, debug=self.debug)
 
     def _check(self) -> CheckedProgram:
-        known = self._known
-        checked = self._load(known.texts)
-        if known.digests and known.digests != {
-            str(path): cache.digest(path.read_bytes().decode("latin-1"))
-            for path in checked.imported
-        }:
+        checked = self._load(self._known.texts)
+        if not self._known.are_imports_intact():
             raise CompileError(f"what {self.name} imports has changed; load it again")
         return checked
 

@@ -21,14 +21,19 @@ from wyn.runtime.variant import Variant
 if TYPE_CHECKING:
     from wyn.runtime.gpu.session import Session, Stored
 
-_SCALARS = {scalar.dtype: scalar for scalar in Scalar}
+SCALARS = {scalar.dtype: scalar for scalar in Scalar}
+
+
+def _operations() -> Any:
+    """They compile small programs, so they belong above the runtime, and load when first used."""
+    from wyn.api import array_operations
+
+    return array_operations
 
 
 def _applying(ufunc: np.ufunc, *, is_reflected: bool = False) -> Callable[..., Any]:
     def method(*operands: Any) -> Any:
-        from wyn.runtime.array_operations import elementwise
-
-        return elementwise(ufunc, operands[::-1] if is_reflected else operands)
+        return _operations().elementwise(ufunc, operands[::-1] if is_reflected else operands)
 
     return method
 
@@ -39,9 +44,7 @@ def _both_ways(ufunc: np.ufunc) -> tuple[Callable[..., Any], Callable[..., Any]]
 
 def _reducing(name: str) -> Callable[..., Any]:
     def method(array: DeviceArray, axis: Any = None, *args: Any, **options: Any) -> Any:
-        from wyn.runtime.array_operations import reduced
-
-        return reduced(name, array, axis, args, options)
+        return _operations().reduced(name, array, axis, args, options)
 
     return method
 
@@ -90,7 +93,7 @@ class DeviceArray:
     @staticmethod
     def of(array: HostArray) -> DeviceArray:
         """Wrap an array that nothing will change."""
-        return DeviceArray(_SCALARS[array.dtype], array.shape, array)
+        return DeviceArray(SCALARS[array.dtype], array.shape, array)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -123,14 +126,10 @@ class DeviceArray:
 
     @property
     def T(self) -> Any:
-        from wyn.runtime.array_operations import viewed
-
-        return viewed(self, np.transpose)
+        return _operations().viewed(self, np.transpose)
 
     def __getitem__(self, key: Any) -> Any:
-        from wyn.runtime.array_operations import indexed
-
-        return indexed(self, key)
+        return _operations().indexed(self, key)
 
     def __iter__(self) -> Iterator[Any]:
         """One read serves all the elements of a vector."""
@@ -203,7 +202,7 @@ class DeviceArray:
 
     def __setstate__(self, state: dict[str, HostArray]) -> None:
         array = state["array"]
-        DeviceArray.__init__(self, _SCALARS[array.dtype], array.shape, array)
+        DeviceArray.__init__(self, SCALARS[array.dtype], array.shape, array)
 
     def converted(self, scalar: Scalar) -> DeviceArray | HostArray | np.generic:
         """This array as an argument of type `scalar`. It is converted only once."""
@@ -259,9 +258,9 @@ def _array_to_device(value: Any) -> DeviceArray:
         dtype = np.asarray(value).dtype.newbyteorder("=")
     except (ValueError, TypeError) as error:
         raise ArgumentError(f"{describe(value)} cannot go to the device: {error}") from None
-    if dtype not in _SCALARS:
+    if dtype not in SCALARS:
         raise ArgumentError(f"{describe(value)} cannot go to the device: it is not all numbers")
-    scalar = _SCALARS[dtype]
+    scalar = SCALARS[dtype]
     try:
         array = np.asarray(convert(value, scalar))
     except ConversionError as error:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from wyn.base.scalars import BOOL, Scalar
+from wyn.base.scalars import BOOL
 from wyn.base.sketch import Kind, Sketch
+from wyn.runtime.arrays import SCALARS
 from wyn.runtime.records import fields_of
 from wyn.runtime.variant import Variant
 
-_SCALARS = {scalar.dtype: scalar for scalar in Scalar}
 _NUMBERS = {bool: Sketch(BOOL), int: Sketch(Kind.INTEGER), float: Sketch(Kind.DECIMAL)}
 
 
@@ -35,7 +35,7 @@ def sketch(value: Any) -> Sketch:
     array = value if isinstance(getattr(value, "dtype", None), np.dtype) else np.asarray(value)
     if array.dtype == object and array.ndim:
         return sketch(list(array))
-    found = Sketch(_SCALARS.get(array.dtype.newbyteorder("="), Kind.DECIMAL))
+    found = Sketch(SCALARS.get(array.dtype.newbyteorder("="), Kind.DECIMAL))
     for _ in array.shape:
         found = Sketch(Kind.ARRAY, (found,))
     return found

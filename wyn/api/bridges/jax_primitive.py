@@ -1,5 +1,7 @@
 """A JAX primitive that calls an entry. Each of its rules calls a transformation of that entry."""
 
+# mypy: allow-untyped-calls
+
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence

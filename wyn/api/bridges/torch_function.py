@@ -39,7 +39,7 @@ def _tensor(adopted: torch.Tensor | None, value: Any, scalar: Scalar) -> torch.T
 
 def call(function: LeafFunction, leaves: list[Any]) -> Sequence[torch.Tensor]:
     tensors = [x if isinstance(x, torch.Tensor) else torch.from_numpy(np.array(x)) for x in leaves]
-    results: Sequence[torch.Tensor] = _Call.apply(function, *tensors)  # type: ignore[no-untyped-call]
+    results: Sequence[torch.Tensor] = _Call.apply(function, *tensors)
     return results
 
 

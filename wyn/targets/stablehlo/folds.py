@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from wyn.base.scalars import I32
 from wyn.mir.nodes import Index, Operator, Par, Prim, Scatter
 from wyn.mir.queries import commutes, component_prims
+from wyn.mir.values import Var
 from wyn.targets.stablehlo import indexing
 from wyn.targets.stablehlo.code import Region, integers, numbers
 from wyn.targets.stablehlo.tensors import Level, Value, levels_of, sizes
@@ -204,7 +205,8 @@ def _is_closed(operator: Operator) -> bool:
 
 def _elementwise_prims(operator: Operator) -> list[str] | None:
     """The primitive of an operator that applies just that to the elements of two arrays."""
-    block, at = operator.body, []
+    block = operator.body
+    at: list[Var] = []
     while len(block.statements) == 1 and isinstance(par := block.statements[0].op, Par):
         if not par.is_map or block.results != block.statements[0].results:
             return None

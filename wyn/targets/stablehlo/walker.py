@@ -182,7 +182,7 @@ class Walker:
 
     def _loop(self, loop: Loop, stacks: Sequence[Var]) -> list[Value]:
         """The stacks of rows are carries too, which each trip updates."""
-        count, carried = loop.count and self.value(loop.count), len(loop.inits)
+        count, carried = None if loop.count is None else self.value(loop.count), len(loop.inits)
         inits = [*self.values(loop.inits), *map(self._zeros, stacks)]
         self.require_unpadded(loop.inits if loop.body.sizes else ())
         if count is not None and count.known == 0:

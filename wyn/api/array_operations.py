@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import as_strided
 
-import wyn
+from wyn.api.program import compile
 from wyn.base.scalars import BOOL, F32, I32, U32
 from wyn.runtime.arrays import DeviceArray
 from wyn.runtime.conversion import HostArray
@@ -148,7 +148,7 @@ def _gathered(array: DeviceArray, view: Callable[[HostArray], HostArray]) -> Dev
 
 @functools.lru_cache(maxsize=256)
 def _entry(source: str) -> Any:
-    return wyn.compile(source, "gpu").main
+    return compile(source, "gpu").main
 
 
 def _is_workable(value: Any) -> bool:
