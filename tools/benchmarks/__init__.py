@@ -1,1 +1,1 @@
-"""The benchmarks that tools/bench runs."""
+"""The benchmarks that tools/bench runs. Start at `main`."""

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from .speed import WYN, Outcome
 
 
-def draw(outcomes: dict[str, Outcome], adapter: str, path: Path) -> None:
+def draw(outcomes: dict[str, Outcome], title: str, path: Path) -> None:
     """One row a workload, and a mark for each contender's time over Wyn's."""
     figure = Figure(figsize=(8, 1.9 + 0.3 * len(outcomes)), layout="constrained")
     axes = figure.subplots()
@@ -27,7 +27,7 @@ def draw(outcomes: dict[str, Outcome], adapter: str, path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.set_xlabel("time over Wyn's: left of the line is faster than Wyn, right is slower")
-    axes.set_title(adapter, fontsize="small")
+    axes.set_title(title, fontsize="small")
     axes.grid(color="0.9")
     figure.legend(loc="outside lower center", ncols=len(names) + 1, frameon=False)
     figure.savefig(path, dpi=150)

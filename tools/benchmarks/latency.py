@@ -17,6 +17,7 @@ from .timing import WynRunner, race
 from .workloads import WORKLOADS
 
 _constants = itertools.count(2)  # A new one in each program keeps every cache out of it.
+_SMALL = (np.float32(2), np.ones(1024, np.float32), np.ones(1024, np.float32))
 
 
 def compile_time(rounds: int) -> None:
@@ -24,18 +25,16 @@ def compile_time(rounds: int) -> None:
     report.section("Compile time", remark, "Program", "Wyn", "JAX", "Ratio")
     inputs = WORKLOADS["rnn"].inputs()
     for label, entry in {"forward": "main", "gradient": "gradient"}.items():
-        ours = partial(_compile_with_wyn, entry)
-        if find_spec("jax"):
-            _compare(label, ours, partial(_compile_with_jax, entry, inputs), rounds)
-        else:
-            median = race({label: ours}, rounds)[label].median
-            report.row(label, report.milliseconds(median), "not installed", "")
+        theirs = partial(_compile_with_jax, entry, inputs) if find_spec("jax") else None
+        _compare(label, partial(_compile_with_wyn, entry), theirs, rounds)
 
 
-def gradient_cost(rounds: int) -> None:
+def gradient_cost(backend: str, rounds: int) -> None:
     report.section("Gradient cost", "Milliseconds.", "Program", "Gradient", "Forward", "Ratio")
     rnn = WORKLOADS["rnn"]
-    gradient, forward = (WynRunner(rnn.source, rnn.inputs(), name) for name in ("gradient", "main"))
+    gradient, forward = (
+        WynRunner(rnn.source, rnn.inputs(), name, backend) for name in ("gradient", "main")
+    )
     _compare("rnn", gradient.run, forward.run, rounds)
 
 
@@ -43,14 +42,32 @@ def call_overhead(rounds: int) -> None:
     remark = "Milliseconds for one call and its wait."
     report.section("Call overhead", remark, "Program", "Wyn", "Bare wgpu", "Ratio")
     saxpy = WORKLOADS["saxpy"]
-    inputs = (np.float32(2), np.ones(1024, np.float32), np.ones(1024, np.float32))
-    ours, bare = WynRunner(saxpy.source, inputs), saxpy.by_hand["gpu"](open_device(), inputs)
+    ours, bare = WynRunner(saxpy.source, _SMALL), saxpy.by_hand["gpu"](open_device(), _SMALL)
     _compare("saxpy of 1,024", ours.run, bare.run, 50 * rounds)
 
 
+def native_call_overhead(rounds: int) -> None:
+    remark = "Milliseconds for one call: Wyn's on NumPy arrays, and JAX's, jitted, on its own."
+    report.section("Call overhead", remark, "Program", "Wyn", "JAX", "Ratio")
+    ours = partial(wyn.compile(WORKLOADS["saxpy"].source, backend="cpu").main, *_SMALL)
+    theirs = _saxpy_with_jax() if find_spec("jax") else None
+    _compare("saxpy of 1,024", ours, theirs, 500 * rounds)
+
+
+def _saxpy_with_jax() -> Callable[[], object]:
+    from .rivals.with_jax import LIBRARY
+
+    function, inputs = LIBRARY.function("saxpy"), [*map(LIBRARY.upload, _SMALL)]
+    return lambda: function(*inputs).block_until_ready()
+
+
 def _compare(
-    label: str, ours: Callable[[], object], theirs: Callable[[], object], rounds: int
+    label: str, ours: Callable[[], object], theirs: Callable[[], object] | None, rounds: int
 ) -> None:
+    if theirs is None:
+        median = race({label: ours}, rounds)[label].median
+        report.row(label, report.milliseconds(median), "not installed", "")
+        return
     a, b = (timing.median for timing in race({"ours": ours, "theirs": theirs}, rounds).values())
     report.row(label, report.milliseconds(a), report.milliseconds(b), f"{a / b:.2f}")
 

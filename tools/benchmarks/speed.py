@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +10,7 @@ import numpy as np
 import wgpu
 
 from . import report
-from .baselines.harness import Job, Runner
+from .baselines.harness import Inputs, Job, Runner
 from .rivals import Library
 from .rivals.library import RivalRunner
 from .timing import Timing, WynRunner, map_result, race, seconds
@@ -26,6 +25,15 @@ class Outcome:
     timings: dict[str, Timing]  # by contender
     wrong: dict[str, float]  # the error of each contender that missed the tolerance
     traffic: int  # the bytes of the inputs and the result
+
+    @property
+    def verdict(self) -> str:
+        faults = (f"{name} is off by {error:.1e}" for name, error in self.wrong.items())
+        return ", ".join(faults) or "right"
+
+    def cells(self, names: Sequence[str], time: str = "median") -> list[str]:
+        timings = map(self.timings.get, names)
+        return [report.milliseconds(getattr(one, time)) if one else "" for one in timings]
 
 
 def copy_bandwidth(device: wgpu.GPUDevice, rounds: int) -> float:
@@ -56,66 +64,62 @@ def run(
     )
     outcomes, ratios = {}, {}
     for workload in workloads:
-        outcome = outcomes[workload.name] = _measure(workload, libraries, device, variant, rounds)
+        by_hand = {
+            name: partial(build, device)
+            for name, build in workload.by_hand.items()
+            if variant in (None, name)
+        }
+        outcome = outcomes[workload.name] = measure(workload, "gpu", by_hand, libraries, rounds)
         times = {name: timing.median for name, timing in outcome.timings.items()}
         if BY_HAND in times:
             ratios[workload.name] = times[WYN] / times[BY_HAND]
-        wrong = ", ".join(f"{name} is off by {error:.1e}" for name, error in outcome.wrong.items())
         report.row(
             workload.name,
-            *_cells(times, [WYN, BY_HAND]),
+            *outcome.cells([WYN, BY_HAND]),
             f"{ratios[workload.name]:.2f}" if BY_HAND in times else "",
             report.milliseconds(outcome.traffic / bandwidth),
-            *_cells(times, others),
-            wrong or "right",
+            *outcome.cells(others),
+            outcome.verdict,
         )
-    if ratios:
-        worst = max(ratios, key=ratios.__getitem__)
-        mean = statistics.geometric_mean(ratios.values())
-        print(f"\nWyn / by hand: geometric mean {mean:.2f}, worst {ratios[worst]:.2f} ({worst}).")
-    _report_first_calls(outcomes, [WYN, BY_HAND, *others])
+    report.summary("Wyn / by hand", ratios)
+    report_first_calls(outcomes, [WYN, BY_HAND, *others])
     return outcomes
 
 
-def _report_first_calls(outcomes: dict[str, Outcome], names: list[str]) -> None:
-    remark = "Milliseconds from source to result, the driver's compilation included."
+def report_first_calls(outcomes: dict[str, Outcome], names: list[str]) -> None:
+    remark = "Milliseconds from source to result, all compilation included."
     report.section("First call", remark, "Workload", *names)
     for workload, outcome in outcomes.items():
-        report.row(workload, *_cells({k: t.first for k, t in outcome.timings.items()}, names))
+        report.row(workload, *outcome.cells(names, "first"))
 
 
-def _cells(times: dict[str, float], names: list[str]) -> list[str]:
-    return [report.milliseconds(times[name]) if name in times else "" for name in names]
-
-
-def _measure(
+def measure(
     workload: Workload,
+    backend: str,
+    by_hand: Mapping[str, Callable[[Inputs], Runner]],
     libraries: Sequence[Library],
-    device: wgpu.GPUDevice,
-    variant: str | None,
     rounds: int,
 ) -> Outcome:
     inputs = workload.inputs()
     expected = workload.reference(*inputs)
-    runners: dict[str, Runner] = {WYN: WynRunner(workload.source, inputs)}
+    runners: dict[str, Runner] = {WYN: WynRunner(workload.source, inputs, backend=backend)}
 
     def build(name: str) -> None:
-        runners[name] = workload.by_hand[name](device, inputs)
+        runners[name] = by_hand[name](inputs)
 
     # Shaders written by hand are compiled, and their inputs uploaded, as they are built.
-    variants = [name for name in workload.by_hand if variant in (None, name)]
-    building = {name: seconds(partial(build, name)) for name in variants}
+    building = {name: seconds(partial(build, name)) for name in by_hand}
     timings = race({name: runner.run for name, runner in runners.items()}, rounds)
     # A library's threads go on spinning after a call, so it does not take turns with the others.
     for library in libraries:
         if function := library.function(workload.name):
             runner = runners[library.name] = RivalRunner(library, function, inputs)
             timings |= race({library.name: runner.run}, rounds)
-    if variants:
-        best = min(variants, key=lambda name: timings[name].median)
+    if by_hand:
+        best = min(by_hand, key=lambda name: timings[name].median)
         timings[BY_HAND] = Timing(building[best] + timings[best].first, timings[best].median)
         runners[BY_HAND] = runners[best]
-    for name in variants:
+    for name in by_hand:
         del timings[name], runners[name]
 
     errors = {name: workload.error(runner.result(), expected) for name, runner in runners.items()}
