@@ -33,6 +33,7 @@ from wyn.mir.nodes import (
     Scatter,
     Stack,
     Statement,
+    Update,
     operator_of,
 )
 from wyn.mir.queries import commutes, has_loops
@@ -44,7 +45,8 @@ from wyn.target import Processor
 # Cycles, for a vector
 _LOOP = 2.0
 _SPACED = 5.0  # a load or store whose elements lie a few apart
-_GATHER = 1.5  # for each lane
+_GATHER = 2.0  # for each lane
+_SCATTER = 6  # gathers
 _FOLD = 12.0  # across the lanes
 _TRANSPOSE = 1.5  # for each element
 _TRANSPOSE_START = 4000.0
@@ -305,13 +307,18 @@ class _Walk:
                 self._private.update(statement.results if op.array in self._private else ())
             elif isinstance(op, Index):
                 self._load(statement, op, times)
+            elif isinstance(op, Update):
+                is_row = all(self._strides.of(index) == 0 for index in op.indices)
+                self._spread(times * (1 if is_row else _SCATTER), 1 if is_row else None)
             elif isinstance(op, Par | Loop):
                 self._loop(op, times)
             else:
                 self.option.cycles += times * _own_cycles(statement)
                 for inner in op.blocks():
                     self.block(inner, times)
-            if not isinstance(op, Index | Reshape) and any(r.shape for r in statement.results):
+            if isinstance(op, Update):
+                self._private.update(statement.results)
+            elif not isinstance(op, Index | Reshape) and any(r.shape for r in statement.results):
                 self._private.update(statement.results)
                 self.option.is_plain = False
                 elements = sum(prod(map(self._chooser.size_of, r.shape)) for r in statement.results)
@@ -334,7 +341,7 @@ class _Walk:
             self.option.cycles -= (self.option.cycles - before) * (1 - _TILE_GAIN)
         for output in op.outputs if isinstance(op, Par) else ():
             if isinstance(output, Filter | Scatter):
-                self.option.cycles += 2 * trips * self._gather
+                self.option.cycles += (1 + _SCATTER) * trips * self._gather
 
     def _is_jammed(self, par: Par) -> bool:
         """Whether several of its iterations will run side by side, and share their inner loops."""
@@ -375,7 +382,10 @@ class _Walk:
         *leading, last = [0, *map(self._strides.of, indices)]
         is_even = set(leading) <= {0} and last and all(isinstance(s, Const) for s in value.shape)
         was_plain = self.option.is_plain
-        self._spread(times * elements, last * elements if is_even and last else None)
+        stride = last * elements if is_even and last else None
+        self._spread(
+            times * elements * (_SCATTER if stride is None and not value.shape else 1), stride
+        )
         self.option.is_plain = was_plain and not value.shape
 
     def tile_axis(
