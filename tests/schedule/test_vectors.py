@@ -78,3 +78,20 @@ def test_filters_scans_and_ordered_reductions(length, target, rng):
         sums, xs.cumsum(dtype=np.uint32)
     )
     assert offset == total
+
+
+@pytest.mark.parametrize("width", [3, 16, 37])
+def test_histograms_of_rows_and_of_dear_keys(width, target, rng):
+    entry = wyn.compile(
+        """
+        entry main<[w]>(ks: []i32, m: [][w]i32) ([][]i32, []i32) =
+          let zero = replicate(w, 0) in
+          (hist(replicate(5, zero), |a, b| a + b, zero, ks, m),
+           hist(replicate(5, 0), (+), 0, map(|k| i32(round(log(exp(f32(k))))), ks), ks))
+        """,
+        "cpu",
+    ).main
+    ks, m = rng.integers(-1, 7, 20_001, np.int32), rng.integers(0, 9, (20_001, width), np.int32)
+    rows, totals = entry(ks, m)
+    assert np.array_equal(rows, [m[ks == k].sum(0) for k in range(5)])
+    assert np.array_equal(totals, [k * (ks == k).sum() for k in range(5)])

@@ -19,9 +19,10 @@ from wyn.kernels.linear import Value
 from wyn.kernels.thread import ThreadCode
 from wyn.kernels.views import View
 from wyn.mir.nodes import Block, Filter, Output, Par, Reduce, Scan, Scatter, Stack, Statement
-from wyn.mir.values import ZERO, Const, Var, const, i32
-from wyn.schedule.vectors import is_unordered
+from wyn.mir.values import FALSE, ONE, ZERO, Const, Var, const, i32
+from wyn.schedule.vectors import is_unordered, may_collide
 
+_NO_BIN = i32(-1)
 _MOST_COPIED_ALONE = 16  # elements, which may well be in registers
 
 
@@ -105,34 +106,70 @@ class _Shared:
         left, index = code.sub(size, first), code.add(first, core.member_id)
         is_real = views.is_member_below(code, core.member_id, core.width, left, size)
         parts = list(zip(self._par.outputs, self._arrays, self._totals, strict=True))
-        held = [
-            [code.declare(const(v.scalar, 0)) for v in (*out.values, *_keep(out))]
-            if isinstance(out, Filter) or not is_unordered(out)
-            else []
-            for out in self._par.outputs
-        ]
+        held = [[code.declare(blank) for blank in _blanks(output)] for output in self._par.outputs]
         with code.when(is_real, is_likely=True):
             lane.bind(self._par.index, index)
             for output, arrays, _ in parts:
-                for value, array in zip(
-                    output.values, arrays if isinstance(output, Stack) else (), strict=False
-                ):
-                    lane.targets[value] = views.part(code, array, [index])
+                if isinstance(output, Stack):
+                    rows = (views.part(code, array, [index]) for array in arrays)
+                    lane.targets.update(zip(output.values, rows, strict=True))
             self._thread.run(self._par.body.statements, [lane])
             for (output, arrays, totals), own in zip(parts, held, strict=True):
                 if own:
-                    code.assign(own, lane.all((*output.values, *_keep(output))))
+                    code.assign(own, self._held(output, arrays, lane))
                 else:
                     self._collect(output, arrays, totals, lane, index)
         for (output, arrays, totals), own in zip(parts, held, strict=True):
             if isinstance(output, Filter):
                 self._filter(arrays, totals, code.read(own))
+            elif isinstance(output, Scatter) and own:
+                self._count_in(output, arrays, code.read(own))
             elif isinstance(output, Reduce | Scan) and own:
                 prefixes, before = self._scanned(output, code.read(own)), code.read(totals)
                 with code.when(is_real):
                     self._put(arrays, [index], self._combine(output, before, prefixes))
                 last = code.operand(linear.shift(code.prim("min", left, i32(core.width)), -1))
                 code.assign(totals, self._combine(output, before, self._picked(prefixes, last)))
+
+    def _held(self, output: Output, arrays: list[View], lane: Lane) -> State:
+        """What takes the place of `_blanks`."""
+        values = list(lane.all(output.values))
+        if isinstance(output, Scatter):
+            at, bins = lane.all(output.indices), arrays[0]._replace(offset=ZERO, stride=ONE)
+            flat, is_inside = (
+                views.address_of(self._code, bins, at),
+                all_in_range(self._code, at, bins.shape),
+            )
+            return [*values, self._code.select(is_inside, flat, _NO_BIN)]
+        return [*values, lane.value(output.keep)] if isinstance(output, Filter) else values
+
+    def _count_in(self, output: Scatter, arrays: list[View], held: State) -> None:
+        """Neighbouring bins are updated as a vector, and any others a thread at a time."""
+        code, core, (*values, bins) = self._code, self._core, held
+        flat = [views.flattened(code, array) for array in arrays]
+        (first,) = self._picked([bins], ZERO)
+        row = code.add(first, core.member_id)
+        in_row = code.here(ir.Count(code.operand(code.prim("eq", bins, row))))
+        is_row = code.prim(
+            "and", code.prim("eq", in_row, i32(core.width)), code.less(_NO_BIN, first)
+        )
+        with code.when(is_row):
+            self._update(output, flat, [row], values)
+        with (
+            code.when(code.prim("not", is_row)),
+            code.counting(ZERO, i32(core.width), "k") as member,
+        ):
+            *own, place = self._picked(held, member)
+            with code.when(code.less(_NO_BIN, place)):
+                self._update(output, flat, [place], own)
+
+    def _update(
+        self, output: Scatter, arrays: list[View], at: Sequence[Value], data: Sequence[Datum]
+    ) -> None:
+        if output.operator is not None:
+            old = [views.read(self._code, views.part(self._code, array, at)) for array in arrays]
+            data = self._thread.apply(output.operator.body, self._lane, [*old, *data])
+        self._put(arrays, at, data)
 
     def _collect(
         self,
@@ -148,10 +185,7 @@ class _Shared:
         elif isinstance(output, Scatter):
             at = lane.all(output.indices)
             with code.when(all_in_range(code, at, arrays[0].shape)):
-                if output.operator is not None:
-                    old = [views.read(code, views.part(code, array, at)) for array in arrays]
-                    data = self._thread.apply(output.operator.body, lane, [*old, *data])
-                self._put(arrays, at, data)
+                self._update(output, arrays, at, data)
         else:
             self._put(arrays, [index], data)
 
@@ -195,5 +229,9 @@ class _Shared:
         return values
 
 
-def _keep(output: Output) -> Sequence[Var | Const]:
-    return [output.keep] if isinstance(output, Filter) else []
+def _blanks(output: Output) -> list[Const]:
+    """For an output that needs all the threads, what one with no element gives it."""
+    zeros = [const(value.scalar, 0) for value in output.values]
+    if isinstance(output, Filter) or may_collide(output):
+        return [*zeros, FALSE if isinstance(output, Filter) else _NO_BIN]
+    return [] if is_unordered(output) else zeros

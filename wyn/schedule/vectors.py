@@ -160,10 +160,15 @@ def _can_share(output: Output) -> bool:
         return True
     if any(value.shape for value in output.values):
         return False
-    if isinstance(output, Scatter):
-        return output.unique or output.operator is None
+    if isinstance(output, Scatter) and output.unique:
+        return True
     operator = operator_of(output)
     return operator is None or all(isinstance(s.op, Prim | If) for s in operator.body.walk())
+
+
+def may_collide(output: Output) -> bool:
+    """Whether it is a histogram, in which two lanes may want one bin."""
+    return isinstance(output, Scatter) and output.operator is not None and not output.unique
 
 
 def is_unordered(output: Output) -> bool:
@@ -195,6 +200,10 @@ class _Chooser:
             best = _Option(times * trips * _LOOP)
             for inner in op.blocks():
                 best.take(self.in_turn(inner, times * trips))
+            if isinstance(op, Par):
+                best.cycles += (
+                    times * trips * _LOOP * sum(len(o.values) for o in op.outputs if may_collide(o))
+                )
             is_tiny = isinstance(op, Par) and cost.static_work(statement) < _FEWEST_SHARED
             if isinstance(op, Par) and not is_tiny and can_share(op):
                 best = min(self._sharing(op, times, trips), best, key=lambda each: each.cycles)
@@ -210,7 +219,12 @@ class _Chooser:
             for value in output.values:
                 if isinstance(output, Reduce | Scan):
                     walk.option.cycles += _FOLD * (times if is_unordered(output) else turns)
-                if isinstance(output, Filter):
+                if isinstance(output, Scatter) and may_collide(output):
+                    is_row = walk.strides.of_address(output.destinations[0], output.indices) == 1
+                    walk.option.cycles += turns * (
+                        _FOLD if is_row else _SPACED * self.processor.lanes
+                    )
+                elif isinstance(output, Filter):
                     walk.option.cycles += _SPACED * turns
                 elif not isinstance(output, Reduce):
                     walk.store(
@@ -227,7 +241,10 @@ class _Chooser:
         for par in option.shared:
             has_chain = any(isinstance(s.op, Par | Loop) for s in par.body.walk())
             has_chain |= any(isinstance(output, Reduce) for output in par.outputs)
-            is_ordered = not all(is_unordered(o) and not isinstance(o, Filter) for o in par.outputs)
+            is_ordered = not all(
+                is_unordered(o) and not isinstance(o, Filter) and not may_collide(o)
+                for o in par.outputs
+            )
             most = self._most_vectors(option, par.body, self.trips(par) / 2)
             factors.append((1 if is_ordered else most, has_chain))
         factor = min(most for most, _ in factors) if any(chain for _, chain in factors) else 1
@@ -292,7 +309,7 @@ class _Walk:
 
     def __init__(self, chooser: _Chooser, index: Var) -> None:
         self.option = _Option()
-        self._chooser, self._strides = chooser, Strides(index)
+        self._chooser, self.strides = chooser, Strides(index)
         self._gather = _GATHER * chooser.processor.lanes
         self._private: set[Atom] = set()
         self._columns = defaultdict[tuple[Var, Atoms, int], list[tuple[Statement, float]]](list)
@@ -302,13 +319,13 @@ class _Walk:
     def block(self, block: Block, times: float) -> None:
         for statement in block.statements:
             op = statement.op
-            self._strides.note(statement)
+            self.strides.note(statement)
             if isinstance(op, Index | Reshape) and statement.results[0].shape:
                 self._private.update(statement.results if op.array in self._private else ())
             elif isinstance(op, Index):
                 self._load(statement, op, times)
             elif isinstance(op, Update):
-                is_row = all(self._strides.of(index) == 0 for index in op.indices)
+                is_row = all(self.strides.of(index) == 0 for index in op.indices)
                 self._spread(times * (1 if is_row else _SCATTER), 1 if is_row else None)
             elif isinstance(op, Par | Loop):
                 self._loop(op, times)
@@ -326,7 +343,7 @@ class _Walk:
 
     def _loop(self, op: Par | Loop, times: float) -> None:
         count = op.size if isinstance(op, Par) else op.count
-        diverges = count is None or self._strides.of(count) != 0
+        diverges = count is None or self.strides.of(count) != 0
         trips = times * self._chooser.trips(op) * (_DIVERGENCE if diverges else 1)
         before = self.option.cycles
         self.option.cycles += trips * _LOOP
@@ -351,7 +368,7 @@ class _Walk:
 
     def _move(self, array: Atom, times: float) -> None:
         """Between a row for each lane and the lanes' interleaved arrays."""
-        if array.shape and array not in self._private and self._strides.of(array) != 0:
+        if array.shape and array not in self._private and self.strides.of(array) != 0:
             self._spread(times * prod(map(self._chooser.size_of, array.shape)), None)
 
     def _spread(self, times: float, stride: float | None) -> None:
@@ -362,10 +379,10 @@ class _Walk:
         )
 
     def _load(self, statement: Statement, load: Index, times: float) -> None:
-        strides = list(map(self._strides.of, load.indices))
+        strides = list(map(self.strides.of, load.indices))
         if load.array in self._private:
             return self._spread(times, 1 if set(strides) == {0} else None)
-        stride = self._strides.of_address(load.array, load.indices)
+        stride = self.strides.of_address(load.array, load.indices)
         moving = [axis for axis, each in enumerate(strides) if each != 0]
         is_column = len(moving) == 1 and strides[moving[0]] == 1 and stride != 1
         if is_column and load.array in self._chooser.outer:
@@ -373,13 +390,13 @@ class _Walk:
             self._columns[load.array, leading, moving[0]].append((statement, times))
         else:
             self._spread(times, stride)
-        self.option.is_plain &= self._strides.is_exact(load.indices)
+        self.option.is_plain &= self.strides.is_exact(load.indices)
         if self._depth and stride != 0:
             self._looped.append(load)
 
     def store(self, indices: Atoms, value: Atom, times: float) -> None:
         elements = prod(map(self._chooser.size_of, value.shape))
-        *leading, last = [0, *map(self._strides.of, indices)]
+        *leading, last = [0, *map(self.strides.of, indices)]
         is_even = set(leading) <= {0} and last and all(isinstance(s, Const) for s in value.shape)
         was_plain = self.option.is_plain
         stride = last * elements if is_even and last else None
@@ -406,7 +423,7 @@ class _Walk:
         for (array, leading, axis), loads in self._columns.items():
             times, first = sum(times for _, times in loads), loads[0][0].op
             assert isinstance(first, Index)
-            stride = self._strides.of_address(array, first.indices)
+            stride = self.strides.of_address(array, first.indices)
             each = _SPACED if stride is not None and abs(stride) <= 4 else self._gather
             elements = prod(map(self._chooser.size_of, array.shape[len(leading) :]))
             copying = _TRANSPOSE_START + _TRANSPOSE * elements

@@ -84,7 +84,7 @@ class Executable:
             if not leaf.shape:
                 inputs.append(leaf.item())
                 continue
-            array = np.asarray(leaf) if type(leaf) is DeviceArray else leaf
+            array = leaf.on_host() if type(leaf) is DeviceArray else leaf
             if not (array.flags.c_contiguous and array.flags.aligned):
                 array = np.array(array, order="C")
             if (length := array.size) > native.MOST_ELEMENTS:
