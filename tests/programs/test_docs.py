@@ -68,5 +68,6 @@ def check_console(text):
             printed = subprocess.run(
                 shell, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
             ).stdout
+            printed = re.sub(r"(?m)^wyn: no hardware GPU.*\n", "", printed)  # of this machine
             pattern = ".*".join(map(re.escape, shown.strip().split("...")))
             assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"$ {command}\n{printed}"
