@@ -102,7 +102,7 @@ CASES = {
         SOFTMAX
         + """entry main<[k]>(a: [][k]f32, b: [k][]f32) [][]f32 =
           map(|row| map(inner(row, _), transpose(b)), a)""",
-        lambda: {"a": floats(1024, 32), "b": floats(32, 1024)},
+        lambda: {"a": floats(2048, 16), "b": floats(16, 1024)},
         lambda a, b: a @ b,
         1 << 25,
     ),
@@ -111,18 +111,18 @@ CASES = {
           tabulate(o, |f| tabulate_2d(h - 2, w - 2, |y, x| sum(tabulate(c, |k|
             sum(tabulate(3, |i| sum(tabulate(3, |j|
               image[k, y + i, x + j] * filters[f, k, i, j]))))))))""",
-        lambda: {"image": floats(16, 66, 66), "filters": floats(64, 16, 3, 3)},
+        lambda: {"image": floats(4, 130, 130), "filters": floats(64, 4, 3, 3)},
         convolved,
-        64 * 64 * 64 * 16 * 9,
+        64 * 128 * 128 * 4 * 9,
     ),
     "attention": Case(
         SOFTMAX
         + """entry main<[n], [d]>(qs: [][d]f32, ks: [n][d]f32, vs: [n][]f32) [][]f32 =
           map(|q| let ws = softmax(map(inner(q, _), ks))
                   in map(inner(ws, _), transpose(vs)), qs)""",
-        lambda: {"qs": floats(384, 128), "ks": floats(256, 128), "vs": floats(256, 128)},
+        lambda: {"qs": floats(16384, 128), "ks": floats(128, 128), "vs": floats(128, 128)},
         lambda qs, ks, vs: softmax(qs @ ks.T) @ vs,
-        2 * 384 * 256 * 128,
+        2 * 16384 * 128 * 128,
     ),
     "sort": Case(
         "entry main(xs: []f32) []f32 = sort(xs)",

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from wyn.kernels import linear, views
 from wyn.kernels.atomics import combine_component
-from wyn.kernels.code import State
+from wyn.kernels.code import State, scalar_of
 from wyn.kernels.collectors import all_in_range, result_views, scalars
-from wyn.kernels.group_scan import Exchange
+from wyn.kernels.group_scan import Exchange, reduce_by_subgroups, suits_subgroups
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.views import QUAD, View
 from wyn.mir.analysis.cost import unrolled_size
 from wyn.mir.nodes import Filter, Output, Par, Reduce, Scan, Scatter, Stack, Statement
-from wyn.mir.queries import commutes, has_loops
-from wyn.mir.values import ONE, ZERO, Const, i32
+from wyn.mir.queries import commutes, component_prims, has_loops
+from wyn.mir.values import ONE, ZERO, Const, Var, i32
 from wyn.schedule.shapes import perfect_nest
 
 if TYPE_CHECKING:
@@ -78,18 +78,21 @@ class _Run:
         """Threads take turns, so that their loads coalesce, and pool their totals at the end."""
         code, group = self.code, self.group
         length = min(self._run_length(), QUAD)
-        for array in (array for own in self.arrays for array in own):
-            array.memory.splits_quads = True
         tile = length * group.width
         tiles = code.divide(self.size, i32(tile)) if length > 1 else ZERO
+        for array in (array for own in self.arrays for array in own):
+            array.memory.splits_quads = True
+        # Neighbours in one thread coalesce only as a vector, which a ragged row does not allow.
+        is_vector = not (group.frame.has_ragged_rows or any(self.arrays))
+        spacing, step = (length, 1) if is_vector else (1, group.width)
 
         def take(first: Value, count: int, state: State) -> State:
-            lanes = self._elements([linear.shift(first, k) for k in range(count)])
+            lanes = self._elements([linear.shift(first, k * step) for k in range(count)])
             self._place(lanes)
             return self._fold(state, lanes)[-1]
 
         def whole(number: Value, state: State) -> State:
-            first = code.add(linear.scale(number, tile), linear.scale(group.member_id, length))
+            first = code.add(linear.scale(number, tile), linear.scale(group.member_id, spacing))
             return take(first, length, state)
 
         def single(turn: Value, state: State) -> State:
@@ -100,8 +103,12 @@ class _Run:
         left = code.sub(linear.shift(self.size, group.width - 1), first_left)
         turns = code.divide(left, i32(group.width))
         state = code.fold(ZERO, turns, state, single, ["turn"], is_rare=length > 1)
-        if state:
-            state = Exchange(group, self._combine, state, i32(group.width)).reduce(self.start)
+        operators = [out.operator for out in self.folds if isinstance(out, Reduce)]
+        prims = [name for operator in operators for name in component_prims(operator) or "?"]
+        if state and group.frame.tuning.subgroups and suits_subgroups(prims, state):
+            state = reduce_by_subgroups(group, prims, self._combine, state, self.start)
+        elif state:
+            state = Exchange(group, self._combine, [state], i32(group.width)).reduce(self.start)
         self._finish(state)
 
     def in_order(self) -> None:
@@ -130,16 +137,57 @@ class _Run:
         if is_short or has_loops(body) or makes_arrays(body) or unrolled_size(body) > 64:
             return 1
         longest = self.group.frame.tuning.longest_run
+        if any(isinstance(out, Filter) for out in self.folds):
+            longest = min(longest, 2 * QUAD)  # for what a tile keeps to fit workgroup memory
         is_slim = len(body.results) * longest <= _REGISTERS and unrolled_size(body) <= 16
+        is_slim &= sum(scalar_of(value).words for value in self.start) <= 2
         return longest if is_slim else min(longest, QUAD)
 
     def _whole_tile(self, start: Value, length: int, state: State) -> State:
-        first = self.code.add(start, linear.scale(self.group.member_id, length))
-        lanes = self._elements([linear.shift(first, k) for k in range(length)])
-        own = self._fold(self._contribution(lanes[0]), lanes[1:])[-1]
-        states, after = self._exchange(state, own, i32(self.group.width), lanes)
-        self._place(lanes, states)
+        """A thread takes a vector from each stripe of the tile, so that its loads coalesce."""
+        run, width = min(length, QUAD), self.group.width
+        first = self.code.add(start, linear.scale(self.group.member_id, run))
+        stripes = [
+            self._elements([linear.shift(first, offset * width + k) for k in range(run)])
+            for offset in range(0, length, run)
+        ]
+        owns = [self._fold(self._contribution(lanes[0]), lanes[1:])[-1] for lanes in stripes]
+        states, after = self._exchange(state, owns, i32(len(stripes) * width), stripes)
+        if len(stripes) > 1 and self._is_plain_filter():
+            self._compact(stripes, states, state[0], after[0])
+        else:
+            for lanes, own in zip(stripes, states, strict=True):
+                self._place(lanes, own)
         return after
+
+    def _is_plain_filter(self) -> bool:
+        output, *others = self.par.outputs
+        value, *more = output.values
+        return isinstance(output, Filter) and not (
+            others or more or value.shape or value.scalar.words > 1
+        )
+
+    def _compact(
+        self,
+        stripes: Sequence[Sequence[Lane]],
+        states: Sequence[Sequence[State]],
+        first: Value,
+        stop: Value,
+    ) -> None:
+        """Gather what a tile keeps in workgroup memory, so that neighbours store neighbours."""
+        code, group, (output,), ((array,),) = self.code, self.group, self.par.outputs, self.arrays
+        assert isinstance(output, Filter)
+        room = i32(len(stripes) * QUAD * group.width)
+        kept = group.exchange_area(Var(array.memory.scalar, (room,), "kept"), 0)
+        for lanes, own in zip(stripes, states, strict=True):
+            for lane, (count,) in zip(lanes, own, strict=False):
+                with code.when(lane.value(output.keep)):
+                    place = views.part(code, kept, [code.sub(count, first)])
+                    self.thread.put_all([(place, lane.value(output.values[0]))])
+        code.barrier(is_essential=True)
+        target = array._replace(offset=views.address_of(code, array, [first]))
+        source = kept._replace(shape=(code.sub(stop, first),))
+        views.copy(code, source, target, group.member_id, group.width)
 
     def _partial_tile(self, start: Value, length: int, state: State) -> State:
         """An index past the end stands for the last element, whose results are then ignored."""
@@ -154,21 +202,21 @@ class _Run:
             own = [code.select(is_real, *pair) for pair in zip(longer, own, strict=True)]
         count = linear.shift(code.divide(code.sub(final, start), i32(length)), 1)
         count = code.prim("min", count, i32(self.group.width))
-        states, after = self._exchange(state, own, count, lanes)
+        (states,), after = self._exchange(state, [own], count, [lanes])
         for number, (lane, is_real) in enumerate(zip(lanes, are_real, strict=True)):
             with code.when(is_real):
                 self._place([lane], states[number:])
         return after
 
     def _exchange(
-        self, state: State, own: State, count: Value, lanes: Sequence[Lane]
-    ) -> tuple[list[State], State]:
-        """The states around this thread's elements, if they are needed, and the tile's last."""
-        exchange = Exchange(self.group, self._combine, own, count)
+        self, state: State, owns: Sequence[State], count: Value, stripes: Sequence[Sequence[Lane]]
+    ) -> tuple[list[list[State]], State]:
+        """The states around each stripe's elements, if they are needed, and the tile's last."""
+        exchange = Exchange(self.group, self._combine, owns, count)
         if all(isinstance(out, Reduce) for out in self.folds):
-            return [], exchange.reduce(state)
-        before, after = exchange.scan(state)
-        return self._fold(before, lanes), after
+            return [[] for _ in stripes], exchange.reduce(state)
+        befores, after = exchange.scan(state)
+        return list(map(self._fold, befores, stripes)), after
 
     def _elements(self, indices: Sequence[Value]) -> list[Lane]:
         lanes = [self.lane.fork() for _ in indices]

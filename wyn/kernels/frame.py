@@ -11,7 +11,7 @@ from wyn.base.messages import TRACE
 from wyn.base.scalars import I32, Scalar
 from wyn.base.source import Site
 from wyn.kernels import ir, linear
-from wyn.kernels.code import Code
+from wyn.kernels.code import Code, scalar_of
 from wyn.kernels.ir import Memory, Space, Temp
 from wyn.kernels.linear import Value
 from wyn.kernels.tuning import Tuning
@@ -19,10 +19,13 @@ from wyn.kernels.views import View, element_count
 from wyn.mir import nodes
 from wyn.mir.folding import prim_of
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
+from wyn.schedule.forecast import Forecast
 
 _LARGEST_PRIVATE_ARRAY = 512  # words
 _PRIVATE_WORDS = 1536  # WebGPU promises 2048
-_WORKGROUP_WORDS = 4032  # it promises 4096, and each array may be padded
+_ROW_ROOMS = (1024, 3072)  # for a shared array whose length only the size class bounds
+_SPARE_WORDS = 600  # which that leaves for exchanges
+WORKGROUP_WORDS = 4032  # it promises 4096, and each array may be padded
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,8 @@ class Frame:
         self.faults_before: Value = ZERO  # in a function, those of the kernel that precede its own
         self.first_check = Var(I32, name="first_check")  # the plan's number for the first fault
         self.has_checks = False
+        self.has_ragged_rows = False  # whether a row may start in the middle of a vector
+        self.forecast: Forecast | None = None
         self.pauses = False  # whether long loops go on in the next dispatch
         self.is_reached: Value = TRUE  # false in a branch that runs although it is not taken
         self.trusts_data = False  # whether data decides how long a loop runs
@@ -89,7 +94,7 @@ class Frame:
         self._positions: dict[object, int] = {}
         self._inputs: dict[Var, Temp] = {}
         self._uniform: dict[Temp, bool] = {}
-        self._words = {Space.PRIVATE: _PRIVATE_WORDS, Space.WORKGROUP: _WORKGROUP_WORDS}
+        self._words = {Space.PRIVATE: _PRIVATE_WORDS, Space.WORKGROUP: WORKGROUP_WORDS}
 
     def input(self, var: Var) -> Temp:
         if var not in self._inputs:
@@ -136,6 +141,13 @@ class Frame:
             )
         return self._uniform[value]
 
+    def uniformly(self, value: Value) -> Value:
+        """Barriers may depend only on values that WGSL can tell are the same in every thread."""
+        if self.is_uniform(value):
+            return value
+        self.code.epoch += 1
+        return self.code.here(ir.Broadcast(scalar_of(value), self.code.operand(value)))
+
     def is_foreseen(self, atom: Atom) -> bool:
         """Whether no fault can make it absurdly large: the host bounds it, or faults stop all."""
         return self.tuning.is_native or self.bound(atom) is not None
@@ -171,6 +183,8 @@ class Frame:
         found = [
             v if isinstance(v, Const) else self.bound(s) for v, s in zip(shape, sizes, strict=True)
         ]
+        if space is Space.WORKGROUP and len(found) == 1 and isinstance(length := found[0], Var):
+            found = [self._row_room(length, var.scalar)]
         name = var.name or "local"
         limits = [max(bound.value, 0) for bound in found if isinstance(bound, Const)]
         if len(limits) == len(found) and self._reserve(space, prod(limits) * var.scalar.words):
@@ -180,6 +194,14 @@ class Frame:
             return View(memory, ZERO, tuple(shape))
         bounds = tuple(bound for bound in found if bound is not None)
         return self._in_scratch(var, shape, bounds if len(bounds) == len(found) else None, space)
+
+    def _row_room(self, length: Var, scalar: Scalar) -> Atom:
+        """A constant bound on a shared array's length, if one fits that the guard can vouch for."""
+        for room in _ROW_ROOMS:
+            fits = room * scalar.words + _SPARE_WORDS <= self._words[Space.WORKGROUP]
+            if fits and self.forecast and self.forecast.ensures(length, 0, i32(room)):
+                return i32(room)
+        return length
 
     def allocate_unbounded(self, var: Var, shape: Sequence[Value], space: Space) -> View:
         """Room for an array that may grow; see `check_fits`."""

@@ -77,7 +77,7 @@ class Fuel:
         return code.value(ir.Broadcast(BOOL, remains)) if has_barriers(loop) else remains
 
     def meter(self, scope: Scope, fault: Operand | None = None, *, is_paid: bool = True) -> None:
-        """Charge for loops, if they are `is_paid`. Unforeseen ones end in `fault` if it runs out."""
+        """Charge for loops that are paid for. An unforeseen one may end in `fault`."""
         code = Splice()
         for instruction in scope.instructions:
             is_watched = fault is not None and is_unforeseen(instruction)

@@ -31,7 +31,7 @@ class GroupCode(ThreadCode):
         super().__init__(frame, body, owned)
         self.thread = ThreadCode(frame, body, owned)
         self.member_id, self.width = member_id, width
-        self.exchange_areas: dict[tuple[object, ...], View] = {}
+        self._exchange_areas: dict[tuple[object, ...], View] = {}
 
     def statement(self, statement: Statement, lanes: Sequence[Lane]) -> None:
         may_pause = self.frame.pauses and not isinstance(statement.op, Par)
@@ -62,15 +62,20 @@ class GroupCode(ThreadCode):
             with code.when(self.is_first()):
                 self.thread.put_all(single)
 
+    def exchange_area(self, like: Var, number: int) -> View:
+        """Shared memory whose users order their own accesses, and take turns with it."""
+        key = (like.name, like.scalar, like.shape, number)
+        if key not in self._exchange_areas:
+            area = self.frame.allocate(like, Lane().all(like.shape), like.shape, Space.WORKGROUP)
+            area.memory.is_exchange = True
+            self._exchange_areas[key] = area
+        return self._exchange_areas[key]
+
     def is_first(self) -> Value:
         return self.code.prim("eq", self.member_id, ZERO)
 
     def steer(self, value: Value) -> Value:
-        """Barriers may depend only on values that WGSL can tell are the same in every thread."""
-        if self.frame.is_uniform(value):
-            return value
-        self.code.epoch += 1
-        return self.code.here(ir.Broadcast(scalar_of(value), self.code.operand(value)))
+        return self.frame.uniformly(value)
 
     def unless_failed(self, value: Value) -> Value:
         if not self.frame.has_checks:

@@ -30,6 +30,7 @@ class Memory:
     length: int = 0  # unknown for a buffer
     data: tuple[Const, ...] = ()
     is_atomic: bool = False
+    holds_floats: bool = False  # whether its atomic operations are on `f32`s, and not on words
     splits_quads: bool = False  # whether different threads store to neighbouring elements
     is_exchange: bool = False  # whether essential barriers already order all its accesses
     stores: int = 0  # so far; a load is shared only until the next one
@@ -245,6 +246,32 @@ class Count(Temp):
 
     def __init__(self, condition: Operand) -> None:
         super().__init__(I32, condition)
+
+
+class SubgroupReduce(Temp):
+    """The values of a subgroup's threads, combined by the primitive `prim`."""
+
+    __slots__ = ("prim",)
+
+    def __init__(self, prim: str, value: Operand) -> None:
+        super().__init__(value.scalar, value)
+        self.prim = prim
+
+
+class SubgroupId(Temp):
+    """The position of a thread's subgroup in its workgroup."""
+
+    __slots__ = ()
+
+
+class SubgroupCount(Temp):
+    __slots__ = ()
+
+
+class FetchAdd(Access):
+    """Atomically adds its second argument at the address, and gives what was there."""
+
+    __slots__ = ()
 
 
 class Exchange(Access):

@@ -12,7 +12,7 @@ from wyn.base.array_names import TOO_LONG
 from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Site
 from wyn.kernels import ir, linear, views
-from wyn.kernels.atomics import combine_component
+from wyn.kernels.atomics import add_in_stages, combine_component
 from wyn.kernels.barriers import drop_idle_barriers
 from wyn.kernels.bindings import assign_bindings
 from wyn.kernels.frame import Fault, Frame, Scratch, Shared
@@ -22,23 +22,24 @@ from wyn.kernels.ir import Memory, Space
 from wyn.kernels.kernel import Kernel
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
+from wyn.kernels.patches import PatchCode
 from wyn.kernels.pausing import Pauser
 from wyn.kernels.simd import SimdCode
 from wyn.kernels.sweeps import Sweep
 from wyn.kernels.thread import ThreadCode
-from wyn.kernels.tiling import Layout, Tiling
+from wyn.kernels.tiling import Layout, Patch, Tiling
 from wyn.kernels.tuning import tuning_of
+from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.usage import Usage
 from wyn.kernels.views import QUAD, View
 from wyn.mir.folding import is_in_range, prim_of
 from wyn.mir.nodes import Statement
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
+from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Launch, Worker, Write
 from wyn.target import Target
 
-_Axis: TypeAlias = tuple[
-    Value, Value, int, Value
-]  # a block's place, corner and length, and the size
+_Axis: TypeAlias = tuple[Value, Value, int, Value]  # a block's place, corner and length; the size
 
 _CUT_SHORT = (
     "the driver stopped a loop early, so the result would be wrong. Lavapipe 22 does this after "
@@ -55,6 +56,7 @@ class Inputs:
     buffers: Sequence[Var]
     prologue: Sequence[Statement]
     row_lengths: Sequence[Var]  # the uniforms that an aligned tiling takes to be multiples of four
+    has_ragged_rows: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,13 +99,25 @@ class Lowered:
 
 
 def lower(
-    statement: Statement, tiling: Tiling, pace: Pace, inputs: Inputs, shared: Shared, target: Target
+    statement: Statement,
+    tiling: Tiling,
+    pace: Pace,
+    inputs: Inputs,
+    shared: Shared,
+    target: Target,
+    forecast: Forecast,
 ) -> Lowered:
     assert isinstance(statement.op, Launch)
     tuning = tuning_of(target)
+    arrays = len(inputs.buffers) + len(statement.results)
+    if arrays >= target.storage_buffers or pace.pauses or makes_arrays(statement.op.body):
+        # Only a binding of its own can hold atomic floats, and these kernels might pack theirs.
+        tuning = replace(tuning, float_atomics=False)
     if statement.op.is_minor:
         tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
+    frame.has_ragged_rows = inputs.has_ragged_rows
+    frame.forecast = forecast
     maker = _Maker(frame, statement, tiling, pace, inputs)
     body = maker.body()
     usage = Usage(body)
@@ -192,7 +206,8 @@ class _Maker:
         work = self._paced(work)
         if self.frame.trusts_data and not self.frame.tuning.is_native:
             # An earlier kernel's fault leaves arbitrary data, on which a loop might never end.
-            is_clean = self.worker.steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
+            steer = self.frame.uniformly if self.tiling.patch else self.worker.steer
+            is_clean = steer(code.prim("not", code.here(ir.AnyFault(BOOL))))
             code.emit(ir.Branch(code.operand(is_clean), work))
         else:
             code.root.instructions += work.instructions
@@ -263,12 +278,21 @@ class _Maker:
                 with code.when(code.less(turn, views.element_count(code, space)), is_likely=True):
                     self._points([views.unflattened(code, turn, space)])
                     code.barrier()
+            elif tiling.patch is not None:
+                self._patch(turn, tiling.patch)
             elif tiling.layout is Layout.RUNS:
                 self._run(self._item(turn), space)
             else:
                 self._block(turn, space)
         if tiling.layout is Layout.RUNS and tiling.tile[0] > 1:
             self._leftovers(space)
+
+    def _patch(self, turn: Value, patch: Patch) -> None:
+        code = self.code
+        self.worker = worker = PatchCode(self.frame, self.launch, patch, self.outer, self.member_id)
+        count = self.frame.uniformly(views.element_count(code, worker.turns()))
+        with code.when(code.less(turn, count), is_likely=True):
+            self._points(*worker.enter(turn))
 
     def _item(self, turn: Value) -> Value:
         item = self.code.operand(
@@ -435,6 +459,9 @@ class _Maker:
         if write.operator is not None and write.is_alone:
             args = [views.read(code, place), lane.value(write.value)]
             self.thread.put_all([(place, self.thread.apply(write.operator.body, lane, args)[0])])
+        elif write.operator is not None and write.displaced is not None:
+            totals = self._place(Write(*write.displaced, write.value), lane)
+            add_in_stages(self.frame, place, totals, lane.value(write.value))
         elif write.operator is not None:
             combine_component(self.thread, lane, write.operator, 0, place, lane.value(write.value))
         elif write.displaced is not None:

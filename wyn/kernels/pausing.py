@@ -54,14 +54,15 @@ class Pauser:
         ]
         mark, *rooms = _rooms(frame, lengths, Space.PRIVATE)
         cells = list(zip(variables, rooms, strict=False))
+        copies: list[tuple[Memory, View, Value, int]]
         copies = [(m, room, ZERO, 1) for m, room in zip(own, rooms[len(variables) :], strict=True)]
         rooms = _rooms(frame, [(m.scalar, m.length) for m in shared], Space.WORKGROUP)
         copies += [(m, room, member, width) for m, room in zip(shared, rooms, strict=True)]
         with code.when(code.less(ZERO, attempt)):
             code.assign([self._at], [views.read(code, mark)])
             code.assign(variables, [views.read(code, room) for _, room in cells])
-            for memory, room, *share in copies:
-                views.copy(code, room, _whole(memory), *share)
+            for memory, room, first, step in copies:
+                views.copy(code, room, _whole(memory), first, step)
         if self._is_shared:
             code.barrier(is_essential=True)
         code.scope.instructions += self._body
@@ -73,9 +74,9 @@ class Pauser:
         with code.when(code.less(ZERO, at)):
             code.emit(ir.WriteSlot(slot, code.operand(linear.shift(attempt, 1))))
             for variable, room in cells:
-                views.store(code, room.memory, room.offset, *code.read([variable]))
-            for memory, room, *share in copies:
-                views.copy(code, _whole(memory), room, *share)
+                views.store(code, room.memory, room.offset, code.read([variable])[0])
+            for memory, room, first, step in copies:
+                views.copy(code, _whole(memory), room, first, step)
 
     def _can_pause(self, loop: Instruction) -> bool:
         """In a workgroup, only a loop with barriers is known to be one that all threads are in."""
@@ -114,7 +115,7 @@ class Pauser:
             code.add(ir.Branch(code.prim("eq", code.read(self._at), ZERO), segment))
 
     def _enter(self, instruction: Instruction, before: list[Instruction]) -> Scope:
-        """A branch or a loop, such that a paused thread finds its way in. It may add to `before`."""
+        """A branch or a loop into which a paused thread finds its way. It adds to `before`."""
         code = Splice()
         if isinstance(instruction, ir.Branch):
             taken = Variable("taken", instruction.args[0].scalar)
@@ -159,9 +160,9 @@ class Pauser:
         for segment in self._segments:
             reloads = Splice()
             for user in [each for top in segment.instructions for each in walk(top)]:
-                if isinstance(user, ir.Assign | ir.ReadVariable):
-                    if homes.get(user.variable, segment) is not segment:
-                        self._saved[user.variable] = None
+                variable = user.variable if isinstance(user, ir.Assign | ir.ReadVariable) else None
+                if variable and homes.get(variable, segment) is not segment:
+                    self._saved[variable] = None
                 for old in user.args:
                     new = self._renamed.get(old, old)
                     if isinstance(new, Temp) and homes.get(new, segment) is not segment:

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial, reduce
+from itertools import accumulate
+from math import inf, prod
 
+from wyn.kernels.frame import WORKGROUP_WORDS
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
 from wyn.kernels.unrolling import makes_arrays
@@ -13,11 +18,17 @@ from wyn.mir.analysis.cost import statement_size, unrolled_size
 from wyn.mir.nodes import Block, Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
-from wyn.mir.values import Const, Var, static_size
+from wyn.mir.values import Atom, Const, Var, i32, static_size
+from wyn.schedule.contractions import Contraction, find_contraction
+from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Launch, Worker
 from wyn.schedule.shapes import runs_in_step, sharing_axes, widest_operator
+from wyn.schedule.windows import Window, find_windows
 
 _LIGHT, _MODERATE = 24, 400  # operations in a body
+_PATCH_TILES = ((8, 4), (4, 4), (2, 2))
+_ENOUGH_THREADS = 60_000  # a little under what the schedule aims for, since chunks are rounded
+_FEWEST_STAGED = 8  # rows, columns or terms
 _UNROLLED_WINDOW = 300  # a body this small loses its loops, and neighbours then share their loads
 
 
@@ -25,6 +36,29 @@ class Layout(Enum):
     RUNS = auto()  # runs of consecutive points, across the ends of rows
     BLOCKS = auto()  # rectangular blocks; those at the far edges overlap their neighbours
     ROWS = auto()  # blocks, with a workgroup's all in one row, so that it reads that row as one
+    PATCHES = auto()  # a workgroup takes a rectangle, and stages what its points load
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """Each pair is for rows and for columns, which may each span several `axes` of the launch."""
+
+    axes: tuple[tuple[int, ...], tuple[int, ...]]
+    grid: tuple[int, int]  # threads
+    tile: tuple[int, int]  # points for each of them
+    contraction: Contraction | None = None
+    depth: int = 0  # indices of the contraction that are staged at once
+    windows: Sequence[Window] = ()
+
+    @property
+    def extents(self) -> tuple[int, int]:
+        return self.grid[0] * self.tile[0], self.grid[1] * self.tile[1]
+
+    def other_axes(self, rank: int) -> list[int]:
+        return [axis for axis in range(rank) if axis not in (*self.axes[0], *self.axes[1])]
+
+    def shape_of(self, window: Window) -> list[int]:
+        return [self.extents[r.axis in self.axes[1]] + r.high - r.low for r in window.reaches]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +74,12 @@ class Tiling:
     least: tuple[int, ...] = ()
     aligned: bool = False  # only for rows whose lengths are multiples of four
     is_light: bool = False
+    patch: Patch | None = None
 
 
-def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tiling]:
+def tilings(
+    launch: Launch, tuning: Tuning, forecast: Forecast, *, may_be_ragged: bool
+) -> list[Tiling]:
     """The tilings to try, best first. The last suits any sizes.
 
     Rows `may_be_ragged` unless their lengths are all constants.
@@ -60,6 +97,8 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
         return [plain]
     if launch.is_minor or (points is not None and points <= 64):
         return [plain]
+    if tuning.stages and (patch := _patch(launch, forecast)):
+        return [Tiling(Layout.PATCHES, patch.tile, prod(patch.grid), patch=patch)]
     size = unrolled_size(body)
     if is_looping and _only_diverges(launch):
         return _divergent(launch, tuning.divergent_tile, threads)
@@ -78,6 +117,72 @@ def tilings(launch: Launch, tuning: Tuning, *, may_be_ragged: bool) -> list[Tili
     # Without vector loads a large tile is mostly loads, which take a driver long to compile.
     halved = tuple(length // 2 if length > 8 else length for length in blocks.tile)
     return [replace(blocks, aligned=True), replace(blocks, tile=halved, least=halved), plain]
+
+
+def _patch(launch: Launch, forecast: Forecast) -> Patch | None:
+    """A patch suits any sizes, but wastes most of its threads on small ones."""
+
+    def has(count: int, sizes: Sequence[Atom]) -> bool | None:
+        total = reduce(partial(forecast.prim, "mul"), sizes)
+        return forecast.predict(forecast.prim("le", i32(count), total))
+
+    if not all(write.is_plain and write.offset is None for write in launch.writes):
+        return None
+    if contraction := find_contraction(launch):
+        rows, columns = ([launch.space[a] for a in side.axes] for side in contraction.sides)
+        sizes = [par.size for par in contraction.pars]
+        is_brief = (static_size(tuple(sizes)) or inf) <= _FEWEST_STAGED
+        if is_brief or has(_FEWEST_STAGED, rows) is False or has(_FEWEST_STAGED, columns) is False:
+            return None
+        # A large tile loads less, but only a launch of many points still has threads enough.
+        fills = (
+            t for t in _PATCH_TILES if has(prod(t) * _ENOUGH_THREADS, launch.space) is not False
+        )
+        tile = next(fills, (1, 1))
+        lengths = [
+            next(n for n in (most, most // 2, 1) if n <= 1 or has(8 * n + 1, side) is not False)
+            for most, side in zip(tile, (rows, columns), strict=True)
+        ]
+        return _contracting(launch, contraction, lengths)
+    axis, windows = find_windows(launch)
+    patch = Patch(((axis,), (len(launch.space) - 1,)), (4, 64), (4, 1))
+    words = accumulate(w.array.scalar.words * _padded(*patch.shape_of(w)) for w in windows)
+    fitting = [w for w, total in zip(windows, words, strict=True) if total <= WORKGROUP_WORDS]
+    is_light = unrolled_size(launch.body) <= _MODERATE
+    if (
+        fitting
+        and is_light
+        and all(
+            has(3 * n // 4, [launch.space[a]]) is not False
+            for (a,), n in zip(patch.axes, patch.extents, strict=True)
+        )
+    ):
+        return replace(patch, windows=fitting)
+    return None
+
+
+def _padded(rows: int, columns: int) -> int:
+    return rows * (columns | 1) + QUAD
+
+
+def _contracting(launch: Launch, contraction: Contraction, tile: list[int]) -> Patch | None:
+    """As large a patch as keeps the code short, and as deep as workgroup memory allows."""
+    others = [s for s in launch.body.statements if s is not contraction.statement]
+    if has_loops(Block((), others, ())):
+        return None
+    steps = sum(map(statement_size, contraction.steps)) + len(contraction.statement.results)
+    each = steps + sum(map(statement_size, others)) / 4
+    while prod(tile) > 1 and prod(tile) * each > _MODERATE:
+        tile[tile.index(max(tile))] //= 2
+    left, right = contraction.sides
+    patch = Patch((left.axes, right.axes), (16, 16), (tile[0], tile[1]), contraction)
+    words = sum(
+        value.scalar.words * (extent + QUAD)
+        for side, extent in zip(contraction.sides, patch.extents, strict=True)
+        for value in side.values
+    )
+    depth = next((depth for depth in (16, 8, 4) if depth * words <= WORKGROUP_WORDS), None)
+    return replace(patch, depth=depth) if depth else None
 
 
 def _divergent(launch: Launch, length: int, threads: int) -> list[Tiling]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wyn.target import Family, Target
 
@@ -21,6 +21,9 @@ class Tuning:
     unroll_budget: int  # operations that one statement may be unrolled into
     longest_thread: int = 1 << 24  # operations that one thread runs in well under a second
     thinnest_slice: int = 32_768  # threads; a dispatch of fewer leaves much of the adapter idle
+    stages: bool = False  # whether a workgroup copies what its threads share into its own memory
+    subgroups: bool = False
+    float_atomics: bool = False
     repeats_stores: bool = False  # whether tiles that overlap may both store their equal values
     is_native: bool = False  # no `vec4`s; a failed check stops the kernel; no access is guarded
 
@@ -37,6 +40,7 @@ _TUNINGS = {
         longest_run=16,
         nested_run=2,
         unroll_budget=600,
+        stages=True,
     ),
     # A workgroup is one SIMD vector. A load costs far more if its threads' addresses differ.
     Family.CPU: Tuning(
@@ -72,4 +76,7 @@ _NATIVE = Tuning(
 
 
 def tuning_of(target: Target) -> Tuning:
-    return _TUNINGS[target.family] if target.processor is None else _NATIVE
+    if target.processor is not None:
+        return _NATIVE
+    tuning = _TUNINGS[target.family]
+    return replace(tuning, subgroups=target.subgroups, float_atomics=target.float_atomics)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from wyn.kernels import ir
 from wyn.kernels.ir import Instruction, Memory, Operand, Scope, Space, Temp
 
-_HAS_EFFECT = (ir.Exchange, ir.CompareExchange, ir.CallFunction)
+_HAS_EFFECT = (ir.FetchAdd, ir.Exchange, ir.CompareExchange, ir.CallFunction)
 
 
 class Usage:
@@ -15,6 +15,7 @@ class Usage:
         self.inputs: list[ir.Input] = []
         self.memories: dict[Memory, None] = {}
         self.has_checks = False
+        self.has_subgroups = False
         self.has_long_loops = False
         self.can_fault = False  # whether it ends by reporting a fault; lowering decides that
         self.rereads_buffers = False  # whether it loads from a buffer that it may have written
@@ -62,6 +63,8 @@ class Usage:
                 self.rereads_buffers |= is_shared_buffer and isinstance(instruction, ir.Access)
             case ir.Input():
                 self.inputs.append(instruction)
+            case ir.SubgroupReduce():
+                self.has_subgroups = True
             case ir.Require():
                 self.has_checks = True
             case ir.CallFunction():

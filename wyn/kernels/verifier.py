@@ -14,7 +14,7 @@ _FIRST_OPERAND: dict[type, Scalar] = {
     **dict.fromkeys((ir.Access, ir.Store, ir.ReadSlot, ir.WriteSlot, ir.For), I32),
     **dict.fromkeys((ir.Branch, ir.BreakUnless, ir.Require), BOOL),
 }
-_ATOMIC = (ir.AtomicUpdate, ir.Exchange, ir.CompareExchange, ir.LoadWord)
+_ATOMIC = (ir.AtomicUpdate, ir.FetchAdd, ir.Exchange, ir.CompareExchange, ir.LoadWord)
 
 
 def verify(name: str, kernel: Kernel) -> None:

@@ -11,10 +11,11 @@ from wyn.base.scalars import BOOL, I32, U32
 from wyn.kernels.bindings import Binding
 from wyn.kernels.frame import Bound, Scratch
 from wyn.kernels.ir import Memory
-from wyn.kernels.lowering import Inputs, Lowered, lower
+from wyn.kernels.lowering import Inputs, Lowered, known_factor, lower
 from wyn.kernels.tiling import Layout, Tiling, tilings
 from wyn.kernels.tuning import tuning_of
-from wyn.mir.nodes import Statement
+from wyn.kernels.views import QUAD
+from wyn.mir.nodes import Index, Statement
 from wyn.mir.values import TRUE, Atom, Var, i32
 from wyn.plan import nodes as plan
 from wyn.plan.nodes import Operand, Register, Step
@@ -48,13 +49,16 @@ class Dispatcher:
             buffers=[var for var in placed if var.shape],
             prologue=prologue,
             row_lengths=_row_lengths([*placed, *statement.results]),
+            has_ragged_rows=_may_be_misaligned(launch, placed),
         )
 
     def emit(self, forecast: Forecast) -> None:
         if self._launch.vectors:
             return self._run(Tiling(Layout.RUNS, (1,), self._launch.vectors.width), forecast)
         may_be_ragged = bool(self._inputs.row_lengths)
-        self._choose(tilings(self._launch, self._tuning, may_be_ragged=may_be_ragged), forecast)
+        self._choose(
+            tilings(self._launch, self._tuning, forecast, may_be_ragged=may_be_ragged), forecast
+        )
 
     def _choose(self, options: Sequence[Tiling], forecast: Forecast) -> None:
         tiling, *rest = options
@@ -97,7 +101,9 @@ class Dispatcher:
         steps, tables, places, launch = self._steps, self._tables, self._places, self._launch
         duration = Duration(launch, places, steps, tables)
         pace = duration.pace(tiling, forecast)
-        lowered = lower(self._statement, tiling, pace, self._inputs, tables.shared, tables.target)
+        lowered = lower(
+            self._statement, tiling, pace, self._inputs, tables.shared, tables.target, forecast
+        )
         kernel = lowered.kernel
         first_check = tables.first_check(lowered.faults) if kernel.usage.can_fault else 0
         values: dict[Var, Operand] = {lowered.first_check: first_check}
@@ -183,6 +189,15 @@ class Dispatcher:
             if array is not None and array not in fresh:
                 steps.add(plan.Copy(registers[array], 0, packed, values[offset], length))
         return packed
+
+
+def _may_be_misaligned(launch: Launch, placed: Sequence[Var]) -> bool:
+    """Whether what a worker reads may start anywhere: at a row, or at an index that it loads."""
+    loads = (s for s in launch.body.statements if isinstance(s.op, Index))
+    lengths = (array.shape[-1] for array in placed if len(array.shape) > 1)
+    return any(known_factor(n) < QUAD for n in lengths) or any(
+        s.results[0].scalar is I32 for s in loads
+    )
 
 
 def _row_lengths(arrays: Sequence[Var]) -> list[Var]:

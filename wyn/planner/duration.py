@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
+from math import isqrt, prod
 from typing import TypeVar
 
 from wyn.base.scalars import BOOL, I32
@@ -50,14 +51,16 @@ class Duration:
         if not (self._terms and self._has_loops) or launch.is_minor:
             return Pace()
         fitting = partial(self._fitting, forecast.prim, lambda atom: atom)
-        points = fitting(target.dispatch_work, ())
-        is_many = forecast.prim("lt", fitting(target.dispatch_work, launch.space), ONE)
+        points = fitting(self._budget(tiling), ())
+        is_many = forecast.prim("lt", fitting(self._budget(tiling), launch.space), ONE)
         slices = bool(launch.space) and forecast.predict(is_many) is not False
         if not target.watches_loops:
             return Pace(slices=slices)
         width = tiling.threads if launch.worker is Worker.GROUP else 1
         is_long = forecast.prim("lt", fitting(self._tuning.longest_thread * width, ()), ONE)
-        is_thin = forecast.prim("lt", points, i32(max(self._tuning.thinnest_slice // width, 1)))
+        is_thin = forecast.prim(
+            "lt", points, i32(max(self._tuning.thinnest_slice * prod(tiling.tile) // width, 1))
+        )
         if (
             target.pauses_loops
             or forecast.predict(is_long)
@@ -75,7 +78,7 @@ class Duration:
     ) -> None:
         """Add the steps that run `groups` workgroups. `step` dispatches some, given `values`."""
         steps, meters, work = self._steps, lowered.meters, self._target.dispatch_work
-        share = self._slice(groups) if lowered.pace.slices else groups
+        share = self._slice(lowered.tiling, groups) if lowered.pace.slices else groups
         if meters.fuel in lowered.kernel.uniforms:
             allowed = (work if lowered.pace.pauses else _LEEWAY * work) // lowered.tiling.threads
             is_old = self._target.pauses_loops and self._target.probes_loops
@@ -98,10 +101,14 @@ class Duration:
             steps.add(step(steps.compute("min", share, steps.compute("sub", groups, first))))
         steps.add(plan.Repeat(index, steps.ceil_div(groups, share), False, body))
 
-    def _slice(self, groups: Operand) -> Operand:
+    def _budget(self, tiling: Tiling) -> int:
+        """The points of a tile share most of the loads that the estimate counts for each."""
+        return self._target.dispatch_work * min(isqrt(prod(tiling.tile)), 4)
+
+    def _slice(self, tiling: Tiling, groups: Operand) -> Operand:
         """The workgroups in one slice."""
         steps, operand = self._steps, self._places.operand
-        points = self._fitting(steps.compute, operand, self._target.dispatch_work, ())
+        points = self._fitting(steps.compute, operand, self._budget(tiling), ())
         each = steps.ceil_div(steps.product(list(map(operand, self._launch.space))), groups)
         return steps.compute(
             "max", steps.compute("min", steps.compute("div", points, each), groups), 1
@@ -110,7 +117,7 @@ class Duration:
     def _until_done(
         self, lowered: Lowered, values: dict[Var, Operand], step: Callable[[], Step]
     ) -> None:
-        """A number left in the slot by an earlier launch costs only a dispatch that does nothing."""
+        """A number that an earlier launch left in the slot costs only an idle dispatch."""
         steps, meters, body = self._steps, lowered.meters, list[Step]()
         attempt, wanted, goes_on = map(steps.register, ("attempt", "wanted", "goes_on"))
         slot = values[meters.next_attempt_at] = self._tables.new_slot(I32)

@@ -38,8 +38,12 @@ def workgroups(
     if not space:
         values[lowered.threads] = tiling.threads
         return 1
-    per_turn = 1 if worker is Worker.GROUP else tiling.threads
-    if tiling.layout is Layout.RUNS:
+    per_turn = 1 if worker is Worker.GROUP or tiling.patch else tiling.threads
+    if (patch := tiling.patch) is not None:
+        sides = [steps.product([space[axis] for axis in axes]) for axes in patch.axes]
+        others = [space[axis] for axis in patch.other_axes(len(space))]
+        tiles = steps.product([*others, *map(steps.ceil_div, sides, patch.extents)])
+    elif tiling.layout is Layout.RUNS:
         tiles = steps.ceil_div(steps.product(space), tiling.tile[0])
     else:
         counts = list(map(steps.ceil_div, space, tiling.tile))

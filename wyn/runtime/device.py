@@ -40,7 +40,14 @@ PORTABLE_LIMITS = {
 _MAX_BINDING_BYTES = (2 << 30) - 256  # Byte offsets must fit a signed word.
 # Metal has 31 slots, whatever the limit says. The uniforms take one, and wgpu's sizes another.
 _MAX_STORAGE_BUFFERS = 29
-_OPTIONAL_FEATURES = {"shader-f16", "shader-f64", "shader-int64", "timestamp-query"}
+_OPTIONAL_FEATURES = {
+    "shader-f16",
+    "shader-f64",
+    "shader-int64",
+    "shader-float32-atomic",
+    "subgroup",
+    "timestamp-query",
+}
 _FASTEST_FIRST = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _DISPATCH_WORK = {"DiscreteGPU": 1 << 36, "CPU": 1 << 31}
 _ADVICE = "install your GPU's driver, or a software one (Debian: apt install mesa-vulkan-drivers)"
@@ -112,6 +119,8 @@ def target_of(adapter: Any, portable: bool, family: Family | None) -> Target:
         storage_buffers=min(limits["max-storage-buffers-per-shader-stage"], _MAX_STORAGE_BUFFERS),
         binding_bytes=min(largest, _MAX_BINDING_BYTES) // 16 * 16,
         pairs_words=family is Family.CPU and not portable and "shader-int64" in adapter.features,
+        subgroups=not portable and "subgroup" in adapter.features,
+        float_atomics=not portable and "shader-float32-atomic" in adapter.features,
         probes_loops=_cuts_loops(adapter),
         dispatch_work=_DISPATCH_WORK.get(adapter.info["adapter_type"], Target().dispatch_work),
     )

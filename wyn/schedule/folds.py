@@ -14,19 +14,29 @@ from functools import partial
 from wyn.base.scalars import I32
 from wyn.mir.analysis.cost import roughly
 from wyn.mir.nodes import Atoms, Filter, Operator, Output, Par, Reduce, Scan, Stack, Statement
-from wyn.mir.queries import has_loops
+from wyn.mir.queries import commutes, has_loops
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, Var, i32
 from wyn.schedule import shapes
 from wyn.schedule.chunks import Chunks, cut
-from wyn.schedule.estimates import at_least, ceil_div
+from wyn.schedule.estimates import at_least, ceil_div, product
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Body, Nest, Point
 from wyn.schedule.policy import Policy
 
 _SHORTEST_CHUNK = 256
 _MOST_THREAD_CHUNKS = 1024  # since one thread combines their totals
+_BRIEF = 1 << 21  # elements in all, for which a second launch takes longer than idle threads do
 _GROUP_TILE = 4096
 _WHY = "the enclosing operator's elements are already shared out"
+
+
+def enough_points(nest: Nest, statements: Sequence[Statement], policy: Policy) -> int:
+    """How many fill the adapter, given that a thread takes several if they share their loads."""
+    return policy.enough_threads * policy.points_a_thread[_sharing(nest, statements)]
+
+
+def _sharing(nest: Nest, statements: Sequence[Statement]) -> int:
+    return min(len(shapes.sharing_axes([*nest.recomputed.values(), *statements], nest.indices)), 2)
 
 
 def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]:
@@ -34,6 +44,7 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     assert isinstance(par, Par)
     b, size = nest.b, nest.copier.atom(par.size)
     code = [*nest.recomputed.values(), statement]
+    has_groups = policy.uses_groups and shapes.suits_a_group([statement])
 
     def is_within(most: int, count: Atom = size) -> bool:
         """Whether one worker for each point is expected to do, which saves a launch."""
@@ -43,16 +54,27 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
 
     def by_threads() -> Sequence[Atom]:
         is_heavy = has_loops(par.body) or len(par.body.statements) > 100
-        shortest = policy.shortest_chunk // (_SHORTEST_CHUNK if is_heavy else 1)
-        sharing = min(len(shapes.sharing_axes(code, nest.indices)), 2)
-        workers = i32(policy.enough_threads * policy.points_a_thread[sharing])
+        shortest = max(policy.shortest_chunk // (_SHORTEST_CHUNK if is_heavy else 1), 1)
+        workers = i32(enough_points(nest, [statement], policy))
         wanted = ceil_div(b, workers, b.prim("max", nest.points, ONE))
-        wanted = b.prim("min", wanted, i32(_MOST_THREAD_CHUNKS))
-        granule = 1 if shortest == 1 else 16
+        if not has_groups:
+            wanted = b.prim("min", wanted, i32(_MOST_THREAD_CHUNKS))
+        granule = 1 if shortest == 1 or has_groups else 16
         chunks = cut(b, size, wanted, i32(shortest), granule)
-        if is_within(shortest) or (nest.layouts and is_within(1, chunks.count)):
+        is_brief = has_groups and not is_heavy and is_within(_SHORTEST_CHUNK)
+        is_brief = is_brief and is_within(_BRIEF, product(b, (*nest.space, size)))
+        if is_brief or is_within(shortest) or (nest.layouts and is_within(1, chunks.count)):
             return _Fold(nest, statement, par, Chunks(size, ONE, size), Worker.THREAD).whole()
-        return _Fold(nest, statement, par, chunks, Worker.THREAD).chunked()
+        commute = all(isinstance(out, Reduce) and commutes(out.operator) for out in par.outputs)
+        if has_groups and commute and _sharing(nest, [statement]) < 2:
+            chunks = replace(chunks, is_dealt=True)
+        fold = _Fold(nest, statement, par, chunks, Worker.THREAD)
+        if has_groups and not is_within(_SHORTEST_CHUNK // 2, chunks.count):
+            is_few = b.prim("lt", nest.points, i32(4 * policy.enough_groups))
+            fold.combiner = (
+                Worker.THREAD if nest.forecast.predict(is_few) is False else Worker.GROUP
+            )
+        return fold.chunked()
 
     def by_groups() -> Sequence[Atom]:
         tile = _SHORTEST_CHUNK if has_loops(par.body) else _GROUP_TILE
@@ -62,9 +84,7 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
         chunks = cut(b, size, wanted, i32(tile), tile, for_groups=True)
         return _Fold(nest, statement, par, chunks, Worker.GROUP).chunked()
 
-    if not (policy.uses_groups and shapes.suits_a_group([statement])):
-        return by_threads()
-    if shapes.coalesces_by_thread(code, nest.indices):
+    if not has_groups or shapes.coalesces_by_thread(code, nest.indices, nest.stored):
         return by_threads()
     is_long = at_least(b, size, _SHORTEST_CHUNK // 2) if nest.space else TRUE
     return b.if_(nest.forecast.preferred(is_long), by_groups, by_threads)
@@ -76,6 +96,7 @@ class _Fold:
     ) -> None:
         self.nest, self.b, self.copier = nest, nest.b, nest.copier
         self.statement, self.par, self.chunks, self.worker = statement, par, chunks, worker
+        self.combiner = worker  # of the chunks' totals
         self.groups = list(par.grouped(statement.results))
         self.folds: list[Output] = [
             output for output in par.outputs if not isinstance(output, Stack)
@@ -91,12 +112,13 @@ class _Fold:
         before: Atoms = (),
         is_minor: bool = False,
     ) -> list[Atom]:
-        unit = "workgroup" if self.worker is Worker.GROUP else "thread"
+        worker = self.combiner if is_minor else self.worker
+        unit = "workgroup" if worker is Worker.GROUP else "thread"
         schedule = f"{'segmented, ' if self.nest.space else ''}a {unit} for each chunk"
         account = Account(label, schedule, (self.statement.site,), _WHY)
         free = self.statement.free
         return self.nest.launch(
-            account, free, body, results, before=before, worker=self.worker, is_minor=is_minor
+            account, free, body, results, before=before, worker=worker, is_minor=is_minor
         )
 
     def whole(self) -> Sequence[Atom]:

@@ -23,6 +23,7 @@ class Write:
     With `offset`, the value is an array that fills part of the next axis from there on. With an
     `operator`, a scalar value is combined atomically into what is there. With `displaced`, a pair
     of a result number and indices, the value is exchanged atomically and the old one goes there.
+    With both, the operator is a sum of floats, and a total that dwarfs the value is moved there.
     """
 
     result: int
@@ -34,9 +35,7 @@ class Write:
     displaced: tuple[int, Atoms] | None = None
     length: Atom | None = None  # of a filter's result, if it is known ahead; 0 only with no input
     is_alone: bool = False  # whether no other worker writes there, so that it needs no atomics
-    is_twin: bool = (
-        False  # whether the result has the axis of the launch's vectors moved to the end
-    )
+    is_twin: bool = False  # whether the result has the axis of the launch's vectors last
 
     def atoms(self) -> Atoms:
         optional = [atom for atom in (self.offset, self.guard, self.length) if atom is not None]
@@ -76,9 +75,7 @@ class Vectors:
     tile: int = 1
     shared: frozenset[Var] = frozenset()
     is_turned: bool = False  # whether a square tile is transposed, to be written along `tiled`
-    is_brief: bool = (
-        False  # whether it runs once and so briefly that compiling it well would not pay
-    )
+    is_brief: bool = False  # whether it runs once, too briefly to repay compiling it well
     is_whole: bool = False  # whether the length of the axis is sure to be a multiple of `width`
 
     def lengths(self, rank: int) -> list[int]:

@@ -49,6 +49,8 @@ from wyn.schedule.nest import Nest, Point
 from wyn.schedule.policy import policy_of
 from wyn.schedule.size_branches import decide_size_branches
 from wyn.schedule.splitting import outputs_apart, stored_first
+from wyn.schedule.uneven import share_long_rows
+from wyn.schedule.widening import widen_sums
 from wyn.target import Target
 
 _MOST_RECOMPUTED = 32  # operations
@@ -79,14 +81,20 @@ class _Scheduler(Rewriter):
         super().__init__(Builder(function.site))
         self._policy, self._target = policy_of(target), target
         self._forecast, self._procedures = forecast, procedures
-        self._layouts = target.processor and Layouts(
-            self.b, forecast, target.processor, is_entry=not function.traits.is_procedure
-        )
+        self._layouts = None
+        if target.processor is not None:
+            is_entry = not function.traits.is_procedure
+            self._layouts = Layouts(self.b, forecast, target.processor, is_entry=is_entry)
         self._copier = Rewriter(self.b)
         self._copier.env = self.env
 
     def function(self, function: Function) -> Function:
-        function = decide_size_branches(function, self._forecast)
+        is_native = self._target.processor is not None
+        preparations: list[Callable[[Function, Forecast], Function]]
+        preparations = [decide_size_branches, partial(widen_sums, has_f64=is_native)]
+        for prepare in [*preparations, *[share_long_rows] * self._policy.uses_groups]:
+            function = prepare(function, self._forecast)
+            self._forecast.rename(function.body.params)
         return remove_dead_code(super().function(function))
 
     def parameters(self, function: Function) -> list[Var]:
@@ -174,6 +182,7 @@ class _Scheduler(Rewriter):
         in_group: Atom = FALSE
         if has_groups and can_spread and self._suits_threads(nest, body):
             is_large = estimates.at_least(b, work, 4 * shapes.TINY)
+            is_few = b.prim("lt", points, i32(folds.enough_points(nest, body.statements, policy)))
         elif has_groups:
             in_group = estimates.at_least(b, work, 4 * shapes.TINY)
             if not can_spread:  # the sizes are a guess, and may well be small
@@ -220,7 +229,7 @@ class _Scheduler(Rewriter):
             for result in statement.results
         )
         statements = [*nest.recomputed.values(), *body.statements]
-        return not has_arrays and shapes.coalesces_by_thread(statements, nest.indices)
+        return not has_arrays and shapes.coalesces_by_thread(statements, nest.indices, nest.stored)
 
     def _fits(self, nest: Nest, body: Block) -> Atom:
         """Whether the body's arrays, kept for every point at once, each fit a binding."""

@@ -22,11 +22,12 @@ class Policy:
 _POLICIES = {
     Family.GPU: Policy(
         uses_groups=True,
-        enough_threads=32_768,
+        enough_threads=65_536,
         enough_groups=1024,
         most_for_one_worker=16_384,
-        points_a_thread=(1, 4, 32),
+        points_a_thread=(1, 4, 16),
         most_private_bins=2048,
+        shortest_chunk=16,
     ),
     Family.CPU: Policy(
         uses_groups=False,

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wyn.base.scalars import I32
+from wyn.base.scalars import F32, I32
 from wyn.mir.builder import as_array, like
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
 from wyn.mir.queries import grid_of, is_separable
-from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, i32
+from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Var, const, i32
 from wyn.schedule import estimates, shapes
 from wyn.schedule.chunks import cut
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Body, Nest, Point
 from wyn.schedule.policy import Policy
+from wyn.schedule.widening import FEWEST_TO_CROWD, sums_floats
 
 _MOST_COPIES = 512  # of a private histogram
 _ELEMENTS_A_BIN = 8  # fewer do not repay the clearing and merging of a copy
@@ -42,7 +43,17 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     if not is_separable(operator):
         return b.if_(nest.forecast.required(is_small), scatter.privatized, scatter.by_lists)
     is_private = nest.forecast.required(b.prim("and", is_small, is_dense))
-    return b.if_(is_private, scatter.privatized, scatter.direct)
+
+    def shared() -> Sequence[Atom]:
+        # A second set of bins costs a pass over them, which a few updates would not repay.
+        least = b.prim("max", b.div(scatter.words, i32(16)), i32(FEWEST_TO_CROWD))
+        sums = sums_floats(scatter.output, F32) and {v.scalar for v in scatter.output.values} == {
+            F32
+        }
+        may_crowd = nest.forecast.preferred(b.prim("le", least, scatter.size)) if sums else FALSE
+        return b.if_(may_crowd, scatter.in_stages, scatter.direct)
+
+    return b.if_(is_private, scatter.privatized, shared)
 
 
 class _Scatter:
@@ -121,6 +132,34 @@ class _Scatter:
         )
         return self._launch(schedule, body, [*map(like, self.starts)], self.starts, grid)
 
+    def in_stages(self) -> list[Atom]:
+        """Sums of floats, with a second set of bins for each one's recent terms."""
+        b, count, operator = self.b, len(self.starts), self.output.operator
+        assert operator is not None
+        schedule = "a thread for each element, with atomics in two stages"
+
+        def clear(point: Point) -> list[Write]:
+            return [Write(k, (*point.nest, *point.after), const(F32, 0)) for k in range(count)]
+
+        def add(point: Point) -> list[Write]:
+            place, inside, values = self._element(point)
+            return [
+                Write(
+                    k, place, value, None, inside, self._component(operator, k), (count + k, place)
+                )
+                for k, value in enumerate(values)
+            ]
+
+        def merge(point: Point) -> list[Write]:
+            place = (*point.nest, *point.after)
+            parts = [b.index(array, *place) for array in stages]
+            return [Write(k, place, b.add(*parts[k::count])) for k in range(count)]
+
+        recent = self._launch(schedule, clear, [*map(like, self.starts)], after=self.bins)
+        both = [*recent, *self.starts]
+        stages = self._launch(schedule, add, [*map(like, both)], both, (self.size,))
+        return self._launch(schedule, merge, [*map(like, self.starts)], after=self.bins)
+
     def without_atomics(self) -> list[Atom]:
         """Private histograms if there are elements enough for several, and else just one."""
         b, policy = self.b, self.policy
@@ -197,9 +236,9 @@ class _Scatter:
         copies = i32(min(_MOST_COPIES, policy.enough_threads))
         wanted = estimates.ceil_div(b, copies, b.prim("max", nest.points, ONE))
         shortest = b.mul(b.prim("max", self.words, ONE), i32(_ELEMENTS_A_BIN))
-        chunks = cut(
-            b, self.size, wanted, shortest, 1024 if in_groups else 16, for_groups=in_groups
-        )
+        longest = FEWEST_TO_CROWD if in_groups and sums_floats(self.output, F32) else None
+        granule = 1024 if in_groups else 16
+        chunks = cut(b, self.size, wanted, shortest, granule, for_groups=in_groups, longest=longest)
         bins = self.bins
         if in_groups and len(bins) == 1:  # the same number, but seen to fit workgroup memory
             bins = (b.prim("min", bins[0], i32(policy.most_private_bins)),)

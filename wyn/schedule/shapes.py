@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wyn.mir.analysis.cost import static_work
@@ -108,11 +108,15 @@ class _Read:
     last_axes: frozenset[int]
 
 
+Stored = Mapping[Atom, tuple[Atom, int]]  # as in a `Nest`
 _INNER = -1  # stands for the index of any inner loop
 
 
-def _inner_reads(statements: Sequence[Statement], indices: Sequence[Var]) -> list[_Read]:
+def _inner_reads(
+    statements: Sequence[Statement], indices: Sequence[Var], stored: Stored
+) -> list[_Read]:
     depends: dict[Atom, frozenset[int]] = {i: frozenset([axis]) for axis, i in enumerate(indices)}
+    depends.update((atom, frozenset(range(axes))) for atom, (_, axes) in stored.items())
     reads: list[_Read] = []
 
     def of(atoms: Sequence[Atom]) -> frozenset[int]:
@@ -138,7 +142,7 @@ def _inner_reads(statements: Sequence[Statement], indices: Sequence[Var]) -> lis
 
 def sharing_axes(statements: Sequence[Statement], indices: Sequence[Var]) -> list[int]:
     """The axes along which neighbouring points load the same, or adjacent, elements in a loop."""
-    reads = _inner_reads(statements, indices)
+    reads = _inner_reads(statements, indices, {})
     return [
         axis
         for axis in range(len(indices))
@@ -146,12 +150,14 @@ def sharing_axes(statements: Sequence[Statement], indices: Sequence[Var]) -> lis
     ]
 
 
-def coalesces_by_thread(statements: Sequence[Statement], indices: Sequence[Var]) -> bool:
+def coalesces_by_thread(
+    statements: Sequence[Statement], indices: Sequence[Var], stored: Stored
+) -> bool:
     """Whether, with a thread for each point, no thread walks a row that is all its own."""
     axes = set(range(len(indices)))
     return bool(axes) and all(
         not axes <= read.axes or _INNER not in read.last_axes
-        for read in _inner_reads(statements, indices)
+        for read in _inner_reads(statements, indices, stored)
     )
 
 

@@ -30,9 +30,7 @@ def decide_size_branches(function: Function, forecast: Forecast) -> Function:
     }
     if not verdicts:
         return function
-    decided = remove_dead_code(_Decider(function, verdicts).function(function))
-    forecast.rename(decided.body.params)
-    return decided
+    return remove_dead_code(_Decider(function, verdicts).function(function))
 
 
 def _compares_sizes(atom: Atom, depth: int = 6) -> bool:

@@ -87,7 +87,7 @@ class _Run:
         outputs = translate(self._entry, lambda step: step.kernel)(self, *sizes, *inputs)
         self.read((), ())
         return [
-            _array(*output, leaf.scalar) if leaf.shape else leaf.scalar.dtype.type(output)
+            _array(output[0], output[1], leaf.scalar) if leaf.shape else leaf.scalar.dtype.type(output)
             for output, leaf in zip(outputs, leaves(signature.result), strict=True)
         ]
 

@@ -18,7 +18,7 @@ from wyn.mir import prims
 from wyn.mir.values import Const, Var
 from wyn.simulator.memory import Memories, as_elements
 from wyn.simulator.races import Lanes
-from wyn.simulator.traffic import Traffic
+from wyn.simulator.traffic import WARP, Traffic
 
 _UNSIGNED = {"udiv": "div", "umod": "mod"}
 
@@ -103,6 +103,17 @@ class Threads:
                 return np.repeat(self._each(args[0])[:: self._kernel.threads], self._kernel.threads)
             case ir.FromWord():
                 return args[0]
+            case ir.SubgroupReduce():
+                warps = self._each(args[0]).reshape(-1, WARP).T
+                return np.repeat(reduce(prims.PRIMS[temp.prim].evaluate, warps), WARP)
+            case ir.SubgroupId():
+                return memories.member // WARP
+            case ir.SubgroupCount():
+                return np.int32(self._kernel.threads // WARP)
+            case ir.FetchAdd():
+                (old,) = memories.load(temp.memory, args[0], mask)
+                memories.update(temp.memory, "add", args[0], mask, self._each(args[1]))
+                return old
             case ir.Exchange():
                 return self._exchange(temp.memory, args[0], self._each(args[1]), mask)
             case ir.CompareExchange():
@@ -138,9 +149,8 @@ class Threads:
                 self._slots(effect.args[1].scalar, args[0])[0] = self._each(args[1])[mask][0]
             case ir.Branch():
                 left = self._scope(effect.then, mask & args[0])
-                rest = mask & ~args[0]
-                left = left | (self._scope(effect.otherwise, rest) if effect.otherwise else rest)
-                return left
+                rest: Lanes = mask & ~args[0]
+                return left | (self._scope(effect.otherwise, rest) if effect.otherwise else rest)
             case ir.For():
                 index, going = args[0], mask & (args[0] < args[1])
                 while going.any():
@@ -152,8 +162,7 @@ class Threads:
                 while going.any():
                     going = self._scope(effect.body, going)
             case ir.BreakUnless():
-                left = mask & args[0]
-                return left
+                return np.asarray(mask & args[0])
             case ir.Barrier():
                 memories.barrier(mask)
             case ir.Trace() | ir.CheckLoops():

@@ -162,7 +162,7 @@ def _refuse_unrunnable(entry: EntryPlan, session: Session) -> None:
             [Note('supply its WGSL with link=["FILE.wgsl"] or --link FILE.wgsl', kind="help")],
         )
     for feature in entry.features:
-        if f"shader-{feature}" not in session.device.features:
+        if session.device.features.isdisjoint((feature, f"shader-{feature}")):
             reason = "WYN_PORTABLE rules out" if session.portable else "this adapter lacks"
             raise DeviceError(
                 f"the program uses {feature}, which {reason}",

@@ -18,7 +18,7 @@ from wyn.kernels.names import Names
 from wyn.mir.nodes import WgslType
 from wyn.mir.values import Const, Var
 from wyn.targets.wgsl import scalars
-from wyn.targets.wgsl.memory import COMPONENTS, Array, Words
+from wyn.targets.wgsl.memory import COMPONENTS, Array, AtomicFloats, Words
 
 if TYPE_CHECKING:
     from wyn.targets.wgsl.module import Shader
@@ -162,8 +162,20 @@ class BodyWriter:
                 return scalars.from_words(self._support, temp.scalar, args)
             case ir.LoadWord():
                 return self._words(temp.memory).load_word(args[0])
+            case ir.FetchAdd():
+                return f"atomicAdd(&{self._arrays[temp.memory].name}[{args[0]}], {args[1]})"
             case ir.Exchange():
-                return self._words(temp.memory).exchange(args[0], self.operand(temp.args[1]))
+                array = self._arrays[temp.memory]
+                assert isinstance(array, Words | AtomicFloats)
+                return array.exchange(args[0], self.operand(temp.args[1]))
+            case ir.SubgroupReduce(prim="min" | "max") if temp.scalar.is_float:
+                return self._support.use(f"wyn_subgroup_{temp.prim}_f32") + f"({args[0]})"
+            case ir.SubgroupReduce():
+                return f"subgroup{temp.prim.title()}({args[0]})"
+            case ir.SubgroupId():
+                return "i32(wyn_subgroup)"
+            case ir.SubgroupCount():
+                return "i32(wyn_subgroups)"
             case ir.CompareExchange():
                 new = self.operand(temp.args[2])
                 return self._words(temp.memory).compare_exchange(args[0], args[1], new)

@@ -101,6 +101,19 @@ class PairedBuffer(VectorBuffer):
         return f"{self.support.use('wyn_paired')}(bitcast<vec4<u32>>({quad}))"
 
 
+class AtomicFloats(Array):
+    __slots__ = ()
+
+    def load(self, address: str) -> str:
+        return f"atomicLoad(&{self.name}[{address}])"
+
+    def store(self, address: str, value: str) -> list[str]:
+        return [f"atomicStore(&{self.name}[{address}], {value});"]
+
+    def exchange(self, address: str, value: str) -> str:
+        return f"atomicExchange(&{self.name}[{address}], {value})"
+
+
 @dataclass(frozen=True, slots=True)
 class Words(Array):
     """Elements kept as `u32` words from `base` on, which is how atomics and packed arrays are."""

@@ -16,7 +16,14 @@ from wyn.kernels.usage import Usage
 from wyn.mir.values import Var
 from wyn.targets.wgsl import faults, scalars
 from wyn.targets.wgsl.body import INDENT, BodyWriter
-from wyn.targets.wgsl.memory import Array, PairedBuffer, ScalarBuffer, VectorBuffer, Words
+from wyn.targets.wgsl.memory import (
+    Array,
+    AtomicFloats,
+    PairedBuffer,
+    ScalarBuffer,
+    VectorBuffer,
+    Words,
+)
 from wyn.targets.wgsl.support import Support
 
 _FIRST_BUFFER_BINDING = 2
@@ -128,9 +135,12 @@ class Shader:
             f"fn {name}(",
             f"{INDENT}@builtin(workgroup_id) wyn_group: vec3<u32>,",
             f"{INDENT}@builtin(local_invocation_index) wyn_member: u32,",
-            ") {",
         ]
-        self._kernel_parts.append("\n".join([*head, *signature, *writer.lines, "}\n"]))
+        if kernel.usage.has_subgroups:
+            self.support.features.add("subgroup")
+            signature.append(f"{INDENT}@builtin(subgroup_id) wyn_subgroup: u32,")
+            signature.append(f"{INDENT}@builtin(num_subgroups) wyn_subgroups: u32,")
+        self._kernel_parts.append("\n".join([*head, *signature, ") {", *writer.lines, "}\n"]))
 
     def _uniforms(self, uniforms: Sequence[Var], params: str) -> tuple[str, dict[Var, str]]:
         """The struct of a kernel's uniforms, and the expression that reads each."""
@@ -152,7 +162,10 @@ class Shader:
     ) -> str:
         first = binding.members[0]
         name = self.names.fresh("packed" if binding.is_packed else first.name)
-        if binding.is_packed or binding.is_atomic:
+        if first.holds_floats:
+            element, arrays[first] = "atomic<f32>", AtomicFloats(self.support, name, first.scalar)
+            self.support.features.add("float32-atomic")
+        elif binding.is_packed or binding.is_atomic:
             element = "atomic<u32>" if binding.is_atomic else "u32"
             bases: list[str | None] = [*map(inputs.get, binding.offsets)] or [None]
             for memory, base in zip(binding.members, bases, strict=True):

@@ -106,3 +106,12 @@ fn wyn_reduce_large_angle_f32(x: f32) -> vec2<f32> {
     let rest = f32(i32(high - (quadrant << 30u))) + f32(i32(turns.x)) * 0x1p-32;
     return vec2(rest * (6.283185307179586 * 0x1p-32), f32(quadrant));
 }
+
+// The builtins need not pass a NaN on.
+fn wyn_subgroup_min_f32(x: f32) -> f32 {
+    return select(subgroupMin(x), wyn_nan_f32(), subgroupAny(wyn_isnan_f32(x)));
+}
+
+fn wyn_subgroup_max_f32(x: f32) -> f32 {
+    return select(subgroupMax(x), wyn_nan_f32(), subgroupAny(wyn_isnan_f32(x)));
+}

@@ -1,0 +1,30 @@
+"""The counts that `tools/bench traffic` prints. Each case also checks its result."""
+
+import pytest
+from benchmarks.traffic import count
+
+
+@pytest.mark.parametrize("name", ["four column sums", "a layer's gradient", "uneven rows"])
+def test_few_results_of_much_work_still_fill_the_card(name):
+    assert count(name).threads >= 65_536
+
+
+@pytest.mark.parametrize("name", ["matrix product", "convolution"])
+def test_a_contraction_stages_its_operands(name):
+    counts = count(name)
+    assert counts.bytes_loaded <= 0.15 and counts.total("bank_conflicts") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "most_bytes"),
+    [
+        ("row softmax", 12),
+        ("five-point stencil", 10),
+        ("scan", 12.1),
+        ("filter", 10.1),
+        ("transpose", 8),
+    ],
+)
+def test_a_streaming_operator_moves_few_bytes_in_whole_sectors(name, most_bytes):
+    counts = count(name)
+    assert counts.bytes_moved <= most_bytes and counts.sector_ratio <= 1.3
