@@ -78,9 +78,8 @@ def _describe(backend: str) -> str:
 def _run_workloads(options: argparse.Namespace) -> bool:
     workloads = [WORKLOADS[name] for name in options.names if name in WORKLOADS]
     libraries = rivals.installed(options.against)
-    print()
     for library in libraries:
-        print(f"{library.name} {library.version} runs on {library.device.upper()}.")
+        print(f"\n{library.name} {library.version} runs on {library.device.upper()}.")
     if options.backend == "cpu":
         outcomes = native.run(workloads, libraries, options.rounds)
     else:

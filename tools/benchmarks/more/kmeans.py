@@ -17,7 +17,8 @@ def arguments(scale):
 
 
 def gaps(points, centres):
-    return ((points[:, None] - centres) ** 2).sum(-1)
+    """As a product, which JAX runs many times faster than the sum of squared differences."""
+    return (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
 
 
 def cost(points, centres):

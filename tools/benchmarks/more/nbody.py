@@ -9,7 +9,7 @@ TOLERANCE = 2e-5
 
 def arguments(scale):
     rng = np.random.default_rng(0)
-    n = round(512 * scale**0.5)
+    n = round(360 * scale**0.5)
     xs, vs = rng.standard_normal((2, n, 3), np.float32)
     return xs, vs, rng.random(n, np.float32) / n
 
