@@ -95,3 +95,9 @@ def test_histograms_of_rows_and_of_dear_keys(width, target, rng):
     rows, totals = entry(ks, m)
     assert np.array_equal(rows, [m[ks == k].sum(0) for k in range(5)])
     assert np.array_equal(totals, [k * (ks == k).sum() for k in range(5)])
+
+
+def test_the_lanes_of_an_unrolled_loop_take_their_own_remainders():
+    source = "entry main(ns: []i32) []i32 = map(|n| #[unroll(3)] loop s = 0 for i < n do s + i, ns)"
+    ns = np.arange(-2, 200, dtype=np.int32) % 11
+    assert np.array_equal(wyn.compile(source, "cpu").main(ns), ns * (ns - 1) // 2)
