@@ -111,3 +111,19 @@ def test_sizes_that_only_a_check_makes_equal_put_no_guard_in_a_contraction():
     code = statements("""entry main(w: [][]f32, xs: [][]f32) [][]f32 =
         grad(|w| sum(map(|x| sum(map(tanh, linalg.vecmat(x, w))), xs)), w)""")
     assert not any(isinstance(s.op, If) and s.results[0].scalar.is_float for s in code)
+
+
+def test_the_gradient_of_nested_branches_grows_with_their_number():
+    def size(depth):
+        tests = "".join(f"let x = sin(x) in x * (if x < {k}.0 then x else " for k in range(depth))
+        return len(statements(f"entry main(x: f32) f32 = grad(|x| {tests}x{')' * depth}, x)"))
+
+    assert size(45) <= 4 * size(15)
+
+
+def test_the_inner_sums_of_a_nest_are_computed_once():
+    code = statements("""
+        entry main<[n]>(a: [n][n]f32, xs: [][n]f32) [n][n]f32 = grad(|a| sum(map(|x|
+          sin(sum(map(|row| sin(sum(map2(|p, q| tan(p * q), row, x))), a))), xs)), a)""")
+    # Once for the value, and once for the slope.
+    assert sum(getattr(s.op, "name", "") == "tan" for s in code) == 2
