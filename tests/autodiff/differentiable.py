@@ -45,6 +45,10 @@ INDEXING = {
             if j <= i then sum(map(|x| sin(x * xs[i] + xs[j]), xs)) else 0.5)
         in log(sum(map(|h| exp(0.1 * h), hidden))) * maximum(hidden)))""",
     "polynomial": "weigh(map(|t| foldl(|y, c| y * t + c * xs[0], 0.0, xs), [0.1, -0.7, 0.4]))",
+    "run_time_windows": """sum(map(|k| weigh(tabulate(n - k, |i| sum(tabulate(k, |j|
+        sin(xs[i + j]) * xs[k + i - j] * T(j + 1))))), [2, 9]))
+        + weigh(tabulate(n - 9, |i| sum(tabulate(n - 3, |j| sin(xs[i + j] * T(j))))))
+        + weigh(tabulate(n - 3, |i| sum(tabulate(n - 9, |j| sin(xs[2 + i - j] * T(j))))))""",
     "pooling": "weigh(tabulate(5, |i| maximum(tabulate(3, |k| xs[2 * i + k]))))",
     "flat_matrix": "weigh(tabulate(3, |i| product(tabulate(n / 3, |j| xs[i * (n / 3) + j]))))",
     "three_axes_in_one_index": """weigh(tabulate(2, |i|

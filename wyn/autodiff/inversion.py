@@ -7,6 +7,7 @@ axes are all known. Candidates may be too many, since a later move tests them, b
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from wyn.autodiff.arrays import divide_up, sum_over, when
 from wyn.autodiff.contributions import Axis, Bindings, Contribution
@@ -201,6 +202,18 @@ def gather(b: Builder, contribution: Contribution, moves: list[Move], position: 
             return follow(
                 rest, bound, b.prim("and", holds, b.prim("eq", index, position[move.dim]))
             )
+        is_pair = bool(rest) and isinstance(rest[0], Shift) and rest[0].dim == move.dim
+        if is_pair and isinstance(move, Stride) and move.window and move.line.slope.is_unit:
+            # Trying the shorter axis in full gives neighbouring positions neighbouring reads.
+            window, line, rest = move.window, move.line, rest[1:]
+
+            def trying(short: Line, long: Line) -> list[Atom]:
+                return [follow([Each(move.dim, short), Shift(move.dim, long), *rest], bound, holds)]
+
+            is_window_short = b.prim("le", window.axis.size, line.axis.size)
+            return b.if_(
+                is_window_short, partial(trying, window, line), partial(trying, line, window)
+            )[0]
         axis = move.line.axis
         first, gap, count = _Candidates(b, contribution, bound).of(move, position[move.dim])
 
