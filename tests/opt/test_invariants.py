@@ -81,3 +81,12 @@ def test_a_gradient_does_invariant_work_once(term):
     for ws, ks in (([1.0, 2.0, 3.0], [0, 2, 2]), ([1.0, -2.0, 3.0], [0, 1])):
         assert_allclose(optimized(ws, [2, 0, 2], ks), plain(ws, [2, 0, 2], ks), equal_nan=False)
     assert optimized.depth() == 1
+
+
+def test_work_that_follows_only_the_inner_index_is_done_once_for_each():
+    text = source("map(|k| sum(map(|j| (k - j) * sum(map(|x| x * xs[j], xs)), js)), ks)")
+    optimized, plain = Optimized(text), wyn.compile(text, backend="interp").main
+    for js in ([0, 1, 4], [0, 9], []):
+        for ks in ([3, 7], []):
+            assert outcome(optimized, XS, js, ks) == outcome(plain, XS, js, ks)
+    assert optimized.depth() == 2

@@ -108,3 +108,13 @@ def test_rows_from_a_scalar_loop_are_summed_as_they_come(count):
     ts = RNG.normal(size=count)
     assert_allclose(gradient(np.ones(4), ts), np.vander(ts, 4).sum(0))
     assert gradient.depth() == 3
+
+
+@pytest.mark.parametrize("exponent", [0.5, 1.5, -1.5, 2.5])
+def test_half_powers_are_square_roots(build, exponent):
+    source = f"entry main(xs: []f32) []f32 = map(|x| x ** ({exponent}), xs)"
+    xs = np.array([0.0, -0.0, 1e-10, 3.0, 1e12, -2.0, np.inf, -np.inf, np.nan], np.float32)
+    with np.errstate(all="ignore"):
+        expected = np.power(xs, np.full_like(xs, exponent))
+    assert_allclose(build(source).main(xs), expected, rtol=1e-6)
+    assert "pow" not in {prim.name for prim in Optimized(source).ops(Prim)}

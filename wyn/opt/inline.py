@@ -30,6 +30,7 @@ from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var
 from wyn.opt.invariants import has_costly_invariants, hoist_guarded
 from wyn.opt.simplify import simplify
+from wyn.opt.tables import with_tables
 from wyn.opt.unflatten import unflatten
 from wyn.opt.unroll import unroll
 
@@ -50,10 +51,11 @@ def _restated(function: Function, *, is_differentiated: bool = False) -> Functio
     """Sizes and views have now crossed the calls, and derivatives are yet to obscure them."""
     function = unflatten(unroll(function))
     is_reversed = is_differentiated or any(isinstance(s.op, Vjp) for s in function.body.walk())
-    if not (is_reversed and has_costly_invariants(function)):
+    if not is_reversed or not has_costly_invariants(function := with_tables(function)):
         return function
     # Left inside, such work would have a backward sweep for each iteration.
-    return hoist_guarded(remove_dead_code(simplify(function, None)), speculates=False)
+    function = remove_dead_code(simplify(function, None, keeps_slopes=True))
+    return hoist_guarded(function, speculates=False)
 
 
 @dataclass(slots=True)

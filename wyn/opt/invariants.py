@@ -79,12 +79,12 @@ class _Group:
     invariants: list[Statement]
 
 
-def _is_costly(statement: Statement) -> bool:
+def is_costly(statement: Statement) -> bool:
     match statement.op:
         case Par() as par:
             return not is_view(par)
         case If() as branch:
-            return any(_is_costly(s) for block in branch.blocks() for s in block.statements)
+            return any(is_costly(s) for block in branch.blocks() for s in block.statements)
         case Update():
             return not is_small(statement.results[0])
     return isinstance(statement.op, Loop) or calls_procedure(statement)
@@ -103,7 +103,7 @@ def _groups(statement: Statement, moved: set[Statement]) -> Iterator[_Group]:
                 continue
             if varying.isdisjoint(each.free):
                 invariants.append(each)
-                if _is_costly(each):
+                if is_costly(each):
                     costly.append((each, position, len(invariants)))
             else:
                 varying.update(each.results, each.sizes)
@@ -178,7 +178,7 @@ class _Hoister(Rewriter):
     def _hoist(self, group: _Group) -> None:
         costly = [s for s in group.costly if s not in self._emptied]
         is_sure = not any(isinstance(entry.op, If) for entry in group.path)
-        if not costly or (not is_sure and all(map(_is_tiny, costly))):
+        if not costly or (not is_sure and all(map(is_tiny, costly))):
             return
         results = [result for statement in costly for result in statement.results]
         invariants = [s for s in group.invariants if s not in self._moved]
@@ -310,7 +310,7 @@ class _Hoister(Rewriter):
         self.statements(needed_with_checks(Block((), scalar, ()), ()))
 
 
-def _is_tiny(statement: Statement) -> bool:
+def is_tiny(statement: Statement) -> bool:
     has_loop = any(isinstance(s.op, Loop | Update) for s in statement.walk())
     return not has_loop and static_work(statement) <= SMALL_ARRAY
 
@@ -323,5 +323,5 @@ def _is_one_pass(statements: Sequence[Statement], size: Atom | None) -> bool:
     return all(
         isinstance(s.op, Par) and size in (None, s.op.size) and not has_loops(s.op.body)
         for s in statements
-        if _is_costly(s)
+        if is_costly(s)
     )

@@ -16,6 +16,7 @@ from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
 from wyn.opt.simplify import Interchange, simplify
 from wyn.opt.swaps import complete_swaps
+from wyn.opt.tables import with_tables
 
 _MOST_ROUNDS = 12  # each round gets one level further into a nest
 
@@ -63,7 +64,7 @@ def _fuse(function: Function, record: FusionRecord) -> Function:
 
 
 def _tidy(function: Function, interchange: Interchange | None) -> Function:
-    function = remove_dead_code(simplify(hoist_invariants(function), interchange))
+    function = with_tables(remove_dead_code(simplify(hoist_invariants(function), interchange)))
     # By now the checks that cannot fail are gone, and so less work needs a guard.
     if not has_costly_invariants(function):
         return function

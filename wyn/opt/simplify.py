@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from math import inf
 from typing import TypeAlias
 
 from wyn.base.scalars import BOOL
@@ -23,11 +24,12 @@ from wyn.mir.nodes import (
     Op,
     Output,
     Par,
+    Prim,
     Reduce,
     Statement,
 )
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import ONE, TRUE, ZERO, Atom, Var, const
+from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, Var, const
 from wyn.opt.interchange import single_terms
 from wyn.opt.sharing import Patterns
 
@@ -37,15 +39,20 @@ Interchange: TypeAlias = Callable[[Builder, Par], list[Atom] | None]
 """Emits a better nest for a `Par` with one output, or gives None."""
 
 
-def simplify(function: Function, interchange: Interchange | None) -> Function:
-    return _Simplifier(function, interchange).function(function)
+def simplify(
+    function: Function, interchange: Interchange | None, *, keeps_slopes: bool = False
+) -> Function:
+    """If it `keeps_slopes`, derivatives can still be taken, and are the same at every point."""
+    return _Simplifier(function, interchange, keeps_slopes).function(function)
 
 
 class _Simplifier(Rewriter):
-    def __init__(self, function: Function, interchange: Interchange | None) -> None:
+    def __init__(
+        self, function: Function, interchange: Interchange | None, keeps_slopes: bool
+    ) -> None:
         super().__init__(Builder(function.site))
         self._bounds, self._interchange = Bounds(function), interchange
-        self._patterns = Patterns()
+        self._patterns, self._keeps_slopes = Patterns(), keeps_slopes
         self._by_inputs: defaultdict[Hashable, list[Statement]] = defaultdict(list)
 
     def statement(self, statement: Statement) -> None:
@@ -55,6 +62,10 @@ class _Simplifier(Rewriter):
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         """Work that has already been done is not done again."""
         op = statement.op
+        if isinstance(op, Prim) and op.name == "pow" and not self._keeps_slopes:
+            base, exponent = self.atoms(op.args)
+            if isinstance(exponent, Const) and abs(exponent.value) in (0.5, 1.5, 2.5):
+                return [_by_square_root(self.b, base, exponent.value)]
         known = self.b.recall(("holds", self.atom(op.condition))) if isinstance(op, If) else None
         if known and not any(result.shape for result in statement.results):
             return self.inline(op.blocks()[known[0] is not TRUE])
@@ -133,6 +144,16 @@ class _Simplifier(Rewriter):
             is_empty = par.size is ZERO
             results += neutral if is_empty else self.inline(output.operator.body, neutral + values)
         return results
+
+
+def _by_square_root(b: Builder, base: Atom, exponent: float) -> Atom:
+    """A power whose exponent is half an odd number, with the signs and limits of `pow`."""
+    zero, lowest, size = const(base.scalar, 0), const(base.scalar, -inf), b.prim("abs", base)
+    has_no_root = b.prim("and", b.prim("lt", base, zero), b.prim("lt", lowest, base))
+    power = b.prim("sqrt", b.select(has_no_root, base, size))
+    for _ in range(int(abs(exponent))):
+        power = b.mul(power, size)
+    return power if exponent > 0 else b.div(const(base.scalar, 1), power)
 
 
 def _is_free(op: Op) -> bool:
