@@ -146,7 +146,7 @@ def parts(z):
 
 def test_fft_of_any_length(build):
     main = build("entry main(xs: [](f32, f32)) [](f32, f32) = fft.fft(xs)")
-    for n in (1, 2, 3, 8, 12, 97, 256):
+    for n in (1, 2, 3, 4, 8, 12, 97, 128, 256):
         z = normal(n) + 1j * normal(n, seed=1)
         close(main(parts(z)), parts(np.fft.fft(z)), 1e-4)
     assert main(parts(np.zeros(0)))[0].shape == (0,)
@@ -159,8 +159,20 @@ def test_fft_in_two_dimensions(build):
 
 
 def test_real_transforms_and_convolution(build):
-    main = build("""entry main<[n]>(xs: [n]f32, ys: []f32) ([]f32, []f32) =
-      (fft.irfft(n, fft.rfft(xs)), fft.convolve(xs, ys))""")
-    for n, m in ((1, 1), (7, 3), (16, 17)):
+    main = build("""entry main<[n]>(xs: [n]f32, ys: []f32) ([](f32, f32), []f32, []f32) =
+      (fft.rfft(xs), fft.irfft(n, fft.rfft(xs)), fft.convolve(xs, ys))""")
+    for n, m in ((1, 1), (2, 1), (7, 3), (12, 5), (16, 17)):
         xs, ys = normal(n), normal(m, seed=1)
-        close(main(xs, ys), (xs, np.convolve(xs, ys)))
+        close(main(xs, ys), (parts(np.fft.rfft(xs)), xs, np.convolve(xs, ys)))
+
+
+def test_gradients_of_transforms(interpret):
+    main = interpret("""entry main(xs: []f32) []f32 =
+      grad(|xs| sum(map(|(a, b)| a * b * b, fft.rfft(fft.convolve(xs, xs[1..])))), xs)""")
+
+    def reference(xs):
+        spectrum = jnp.fft.rfft(jnp.convolve(xs, xs[1:]))
+        return (spectrum.real * spectrum.imag**2).sum()
+
+    xs = normal(7) / 2
+    close(main(xs), jax.jit(jax.grad(reference))(xs), 1e-4)

@@ -28,7 +28,7 @@ def lower_solve(a):
     return scipy.linalg.solve_triangular(a, a.T, lower=True)
 
 
-# An expression in `a`, its reference, and the shapes to try. Vectors are scaled so that signs cancel.
+# An expression in `a`, its reference, and the shapes to try. Free signs are made to cancel.
 SQUARE, ANY = [(1, 1), (4, 4), (18, 18)], [(1, 1), (4, 4), (12, 9), (3, 5)]
 CASES = {
     "solve": ("linalg.solve(a, a[0])", lambda a: np.linalg.solve(a, a[0]), SQUARE),
@@ -71,7 +71,11 @@ CASES = {
         lambda a: np.linalg.lstsq(a, a[:, 0] ** 2)[0],
         ANY,
     ),
-    "norm": ("linalg.norm(a[0]) * linalg.trace(a)", lambda a: np.hypot.reduce(abs(a[0])) * a.trace(), ANY),
+    "norm": (
+        "linalg.norm(a[0]) * linalg.trace(a)",
+        lambda a: np.hypot.reduce(abs(a[0])) * a.trace(),
+        ANY,
+    ),
 }
 
 
@@ -97,7 +101,9 @@ def test_values_and_two_orders_of_derivative(interpret, rng, name):
         y, tangent, (gradient, curvature) = main(a, d, w)
         assert_allclose(y, moved(0, 0), rtol=1e-9, atol=1e-11)
         assert_allclose(tangent, (moved(h, 0) - moved(-h, 0)) / (2 * h), rtol=1e-4, atol=1e-6)
-        assert_allclose(np.vdot(gradient, e), w @ (moved(0, h) - moved(0, -h)) / (2 * h), 1e-4, 1e-6)
+        assert_allclose(
+            np.vdot(gradient, e), w @ (moved(0, h) - moved(0, -h)) / (2 * h), 1e-4, 1e-6
+        )
         mixed = moved(h, h) - moved(h, -h) - moved(-h, h) + moved(-h, -h)
         assert_allclose(np.vdot(curvature, e), w @ mixed / (4 * h * h), rtol=1e-3, atol=1e-3)
 
@@ -114,7 +120,8 @@ def awkward(rng, n):
 
 def test_awkward_matrices_are_rebuilt_from_orthonormal_factors(interpret, rng):
     main = interpret("""type matrix = [][]f32
-      entry main(a: matrix, b: matrix) (([]f32, matrix), (matrix, []f32, matrix), (matrix, matrix)) =
+      entry main(a: matrix, b: matrix)
+        (([]f32, matrix), (matrix, []f32, matrix), (matrix, matrix)) =
         (linalg.eigh(a), linalg.svd(b), linalg.qr(b))""")
     for a in awkward(rng, 9):
         b = np.triu(a, -2) * (np.arange(9) % 4 > 0)
@@ -127,7 +134,8 @@ def test_awkward_matrices_are_rebuilt_from_orthonormal_factors(interpret, rng):
 
 
 def test_empty_and_spoiled_matrices(interpret):
-    main = interpret("""entry main(a: [][]f32, b: []f32) (f32, []f32, []f32, []f32, []f32, [][]f32) =
+    main = interpret("""entry main(a: [][]f32, b: []f32)
+      (f32, []f32, []f32, []f32, []f32, [][]f32) =
       (linalg.det(a), linalg.solve(a, b), linalg.eigvalsh(a), linalg.svdvals(a), linalg.lstsq(a, b),
        linalg.qr(a).1)""")
     determinant, *others = main(np.zeros((0, 0)), [])
@@ -152,7 +160,9 @@ def test_singular_matrices_are_told_from_badly_scaled_ones(interpret):
 
 def test_equal_eigenvalues_spoil_only_the_derivatives_of_their_vectors(interpret):
     values, vectors = interpret("""entry main(a: [][]f32) ([][]f32, [][]f32) =
-      (grad(|a| sum(linalg.eigvalsh(a) ** 2), a), grad(|a| linalg.eigh(a).1[0, 1], a))""")(np.eye(2))
+      (grad(|a| sum(linalg.eigvalsh(a) ** 2), a), grad(|a| linalg.eigh(a).1[0, 1], a))""")(
+        np.eye(2)
+    )
     assert_allclose(values, 2 * np.eye(2))
     assert np.isnan(vectors).any()
 
@@ -160,9 +170,11 @@ def test_equal_eigenvalues_spoil_only_the_derivatives_of_their_vectors(interpret
 def test_a_sparse_product_and_its_gradient(interpret, rng):
     a = scipy.sparse.random_array((6, 5), density=0.3, format="csr", dtype=np.float32, rng=rng)
     v, w = rng.normal(size=5), rng.normal(size=6)
-    product, gradient = interpret("""entry main(a: linalg.csr<f32>, v: []f32, w: []f32) ([]f32, []f32) =
+    product, gradient = (
+        interpret("""entry main(a: linalg.csr<f32>, v: []f32, w: []f32) ([]f32, []f32) =
       vjp2(linalg.csr_matvec(a, _), v, w)""")(
-        {"starts": a.indptr, "columns": a.indices, "values": a.data}, v, w
+            {"starts": a.indptr, "columns": a.indices, "values": a.data}, v, w
+        )
     )
     assert_allclose(product, a @ v, atol=1e-6)
     assert_allclose(gradient, w @ a, atol=1e-6)

@@ -1,4 +1,4 @@
-"""32 images of 32 by 32 pixels, through a 3 by 3 convolution from 16 channels to 32 and a pooling."""
+"""32 images of 32 by 32 pixels, convolved 3 by 3 from 16 channels to 32, and then pooled."""
 
 from typing import Any
 

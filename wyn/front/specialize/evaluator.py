@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from wyn.base.limits import MAX_SPECIALIZATION_STEPS
-from wyn.base.scalars import I32
+from wyn.base.scalars import I32, Scalar
 from wyn.base.source import Site
 from wyn.errors import CompileError, Note
 from wyn.front.specialize import (
@@ -83,6 +83,8 @@ class Evaluator:
             definition = function.definition
             if definition.is_componentwise and isinstance(function.types[0], t.Array | t.Linear):
                 result = self._componentwise(function, arguments)
+            elif definition.otherwise and not isinstance(function.types[0], Scalar):
+                result = self.apply(self._plainer(function, definition.otherwise), arguments)
             elif needs_widening(function):
                 result = apply_widened(self, function, arguments)
             elif definition.is_inline or definition.is_intrinsic or definition.linked:
@@ -94,6 +96,12 @@ class Evaluator:
                 result = self._call(function, checked)
         self.b.site = site
         return result
+
+    def _plainer(self, used: Global, plain: core.Definition) -> Global:
+        if any(isinstance(each, t.Array) for each in used.types[1:]):
+            message = f"`{used.definition.name}` takes a matrix here only if it is of plain floats"
+            raise CompileError(message, self.b.site.user_span)
+        return Global(plain, used.types[:1], used.label)
 
     def _spend(self, steps: int) -> None:
         self._steps += steps

@@ -1,9 +1,10 @@
 """Which attributes may stand where.
 
-The library has five of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
+The library has six of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
 `#[overloaded]` a function that it types. `#[componentwise]` lifts a function on scalars to vectors
 and arrays.
 `#[widened]` has a function on data compute in `f32` where it is used at `f16`.
+`#[otherwise("f")]` names a plainer function, which serves vectors and abstract types.
 `#[requires("A: float")]` constrains a type parameter: to one of `needs.KINDS`, to `data` (no
 functions), to `tree F`, whose floats have the type `F`, or to `array F`: `F` at any rank.
 """
@@ -19,6 +20,7 @@ from wyn.front.types import needs as n
 from wyn.front.types.context import Context
 from wyn.front.types.core import Definition
 from wyn.front.types.lookup import did_you_mean
+from wyn.front.types.scopes import Space
 
 _PLACES = {
     "compute": "an `entry`",
@@ -99,6 +101,10 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
             definition.is_componentwise = True
         case "widened":
             definition.is_widened = True
+        case "otherwise":
+            (name,) = attribute.arguments
+            assert isinstance(name, ast.String)
+            definition.otherwise = cx.scope.get(Space.VALUE, name.value)
         case "requires":
             for text in attribute.arguments:
                 assert isinstance(text, ast.String)

@@ -38,6 +38,8 @@ def check_definition(
         return definition, [too_large(node.span)]
     _finish(cx)
     _generalize(cx, definition, body.type)
+    if (plain := definition.otherwise) is not None:
+        definition.type_parameters[0].needs = plain.type_parameters[0].needs
     definition.folds = tuple(cx.folds)
     return definition, sorted(errors, key=lambda error: (error.line or 0, error.column or 0))
 

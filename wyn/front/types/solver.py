@@ -259,6 +259,8 @@ class Solver:
             type_.needs.setdefault(need, asker)
         elif isinstance(need, n.Operation):
             self._meet_operation(type_, need, asker)
+        elif isinstance(need, n.Tree) and _is_abstract_leaf(type_, need):
+            self.unify(type_, need.leaf)
         else:
             self._meet_in_parts(t.exposed(type_), need, asker)
 
@@ -313,6 +315,10 @@ class Solver:
                     self._meet(part, need, asker)
             case t.Param() | Unknown(), _:
                 self._meet(type_, need, asker)
+
+
+def _is_abstract_leaf(type_: Type, tree: n.Tree) -> bool:
+    return isinstance(type_, t.Abstract) and (tree.only_arrays or resolve(tree.leaf) == type_)
 
 
 def _is_float_parameter(type_: Type) -> bool:
