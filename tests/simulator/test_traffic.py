@@ -9,6 +9,11 @@ def test_few_results_of_much_work_still_fill_the_card(name):
     assert count(name).threads >= 65_536
 
 
+def test_a_sort_takes_few_dispatches_and_moves_its_keys():
+    counts = count("sort")
+    assert len(counts.dispatches) <= 20 and counts.bytes_moved <= 110
+
+
 @pytest.mark.parametrize("name", ["matrix product", "convolution"])
 def test_a_contraction_stages_its_operands(name):
     counts = count(name)

@@ -127,7 +127,7 @@ CASES = {
     "sort": Case(
         "entry main(xs: []f32) []f32 = sort(xs)",
         lambda: {"xs": floats(1 << 17)},
-        lambda xs: np.sort(xs),
+        np.sort,
         1 << 17,
     ),
     "row softmax": Case(
@@ -176,7 +176,7 @@ def count(name: str) -> Counts:
     """Simulate a case, and check its result."""
     case = CASES[name]
     arguments = case.arguments()
-    simulation, expected = simulate(case.source, arguments), case.expected(**arguments)
+    simulation, expected = simulate(case.source, arguments), case.expected(*arguments.values())
     np.testing.assert_allclose(simulation.result, expected, atol=1e-4 * np.abs(expected).max())
     return Counts(simulation.dispatches, case.units)
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from wyn.base.scalars import BOOL, F32, I32, Scalar
 from wyn.kernels import ir, linear
+from wyn.kernels.facts import Facts
 from wyn.kernels.ir import Instruction, Operand, Scope, Temp, Variable
 from wyn.kernels.linear import Linear, Value
 from wyn.mir import folding
@@ -31,6 +32,7 @@ def scalar_of(value: Value) -> Scalar:
 class Code:
     def __init__(self, *, has_quads: bool = True) -> None:
         self.has_quads = has_quads  # whether four neighbours are better moved as one
+        self.facts: Facts | None = None
         self.root = Scope(0, 0)
         self.epoch = 0  # changes wherever memory may change unseen: at loops and barriers
         self._open = [self.root]
@@ -121,11 +123,16 @@ class Code:
 
     def prim(self, name: str, *args: Value, to: Scalar | None = None) -> Value:
         result = to or PRIMS[name].result or scalar_of(args[-1])
+        if name == "select" and isinstance(args[0], Const):
+            return args[1] if args[0] is TRUE else args[2]
         if result is I32 and name in _LINEAR:
             a, b = args
             if name == "mul":
                 return self.mul(a, b)
             return self.add(a, b if name == "add" else linear.scale(b, -1))
+        compares = self.facts and [*map(scalar_of, args)] == [I32, I32]
+        if self.facts and compares and (decided := self.facts.decide(name, *args)) is not None:
+            return decided
         operands = tuple([self.operand(arg) for arg in args])
         constants = tuple([arg for arg in operands if isinstance(arg, Const)])
         if constants:
@@ -159,6 +166,8 @@ class Code:
 
     def _wrap(self, index: Value, size: Value) -> Value:
         """`index % size`, which divides only if one step of `size` does not bring it in range."""
+        if self.prim("in_range", index, size) is TRUE:
+            return index
         key = ("wrap", index, size)
         if (known := self.recall(key)) is not None:
             return known
@@ -327,8 +336,6 @@ def _folded(
     if len(constants) == len(args):
         value = folding.fold(name, constants, result)
         return value if isinstance(value, Const) else None
-    if name == "select" and isinstance(args[0], Const):
-        return args[1] if args[0] is TRUE else args[2]
     other = args[1] if args[0] is constants[0] else args[0]
     if result is BOOL and name in ("and", "or"):
         return other if (constants[0] is TRUE) == (name == "and") else constants[0]

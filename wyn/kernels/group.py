@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from wyn.base.scalars import BOOL
 from wyn.kernels import cooperative, ir, views
 from wyn.kernels.code import scalar_of
+from wyn.kernels.counting import as_counting, run_counting
 from wyn.kernels.frame import Frame
 from wyn.kernels.ir import Space
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.thread import ThreadCode
 from wyn.kernels.views import View
-from wyn.mir.nodes import Block, Par, Statement
+from wyn.mir.nodes import Block, Loop, Par, Statement
 from wyn.mir.values import ZERO, Var, const
 from wyn.schedule.shapes import is_for_one_thread
 
@@ -35,7 +36,9 @@ class GroupCode(ThreadCode):
 
     def statement(self, statement: Statement, lanes: Sequence[Lane]) -> None:
         may_pause = self.frame.pauses and not isinstance(statement.op, Par)
-        if statement.op.blocks() and is_for_one_thread(statement) and not may_pause:
+        if isinstance(loop := statement.op, Loop) and (counting := as_counting(loop)):
+            run_counting(self, statement, loop, counting, lanes[0])
+        elif statement.op.blocks() and is_for_one_thread(statement) and not may_pause:
             self.thread.statement(statement, lanes)
         else:
             super().statement(statement, lanes)

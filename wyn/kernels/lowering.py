@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from math import gcd
-from typing import TypeAlias, cast
 
 from wyn.base.array_names import TOO_LONG
 from wyn.base.scalars import BOOL, I32
@@ -15,6 +13,7 @@ from wyn.kernels import ir, linear, views
 from wyn.kernels.atomics import add_in_stages, combine_component
 from wyn.kernels.barriers import drop_idle_barriers
 from wyn.kernels.bindings import assign_bindings
+from wyn.kernels.blocks import block_points
 from wyn.kernels.frame import Fault, Frame, Scratch, Shared
 from wyn.kernels.fuel import Fuel, is_unforeseen, walk
 from wyn.kernels.group import GroupCode
@@ -33,13 +32,11 @@ from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.usage import Usage
 from wyn.kernels.views import QUAD, View
 from wyn.mir.folding import is_in_range, prim_of
-from wyn.mir.nodes import Statement
+from wyn.mir.nodes import Prim, Statement
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
 from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Launch, Worker, Write
 from wyn.target import Target
-
-_Axis: TypeAlias = tuple[Value, Value, int, Value]  # a block's place, corner and length; the size
 
 _CUT_SHORT = (
     "the driver stopped a loop early, so the result would be wrong. Lavapipe 22 does this after "
@@ -242,6 +239,12 @@ class _Maker:
                     self.code.prim("shr", value, i32(factor.bit_length() - 1)), factor
                 )
             lane.bind(var, value)
+        sizes = set(self.launch.space).intersection(self.inputs.uniforms)
+        for var in self.inputs.uniforms if self.tiling.layout is Layout.BLOCKS else ():
+            # Shown as a size less one, a last index can be compared with those of a block.
+            match prim_of(var):
+                case Prim("add" | "sub" as name, (size, Const() as k)) if size in sizes:
+                    lane.bind(var, self.code.prim(name, lane.value(size), k))
         for var in self.inputs.slots:
             lane.bind(var, self.code.here(ir.ReadSlot(var.scalar, self._slot(var))))
         for var in self.inputs.buffers:
@@ -283,7 +286,8 @@ class _Maker:
             elif tiling.layout is Layout.RUNS:
                 self._run(self._item(turn), space)
             else:
-                self._block(turn, space)
+                with block_points(self.frame, tiling, space, turn, self._item) as (points, are_own):
+                    self._points(points, are_own)
         if tiling.layout is Layout.RUNS and tiling.tile[0] > 1:
             self._leftovers(space)
 
@@ -319,56 +323,6 @@ class _Maker:
             stop = code.prim("min", linear.shift(start, QUAD), count)
             with code.counting(start, stop, "i", is_short=True, is_rare=True) as flat:
                 self._points([views.unflattened(code, flat, space)])
-
-    def _block(self, turn: Value, space: Sequence[Value]) -> None:
-        code, tile, threads = self.code, self.tiling.tile, self.tiling.threads
-        counts = [
-            code.divide(linear.shift(n, t - 1), i32(t)) for n, t in zip(space, tile, strict=True)
-        ]
-        if self.tiling.layout is Layout.ROWS:
-            strips = [
-                *counts[:-1],
-                code.divide(linear.shift(counts[-1], threads - 1), i32(threads)),
-            ]
-            *rows, strip = views.unflattened(code, turn, strips)
-            place = [*rows, self._item(strip)]
-            is_real = code.less(turn, views.element_count(code, strips))
-        else:
-            item = self._item(turn)
-            place = views.unflattened(code, item, counts)
-            is_real = code.less(item, views.element_count(code, counts))
-        with code.when(is_real, is_likely=True):
-            corner = list(map(self._corner, place, tile, space))
-            offsets = list(product(*map(range, tile)))
-            points = [list(map(linear.shift, corner, offset)) for offset in offsets]
-            if not self.tiling.least:  # an axis may be shorter than the tile
-                points = [list(map(self._clamped, point, tile)) for point in points]
-            axes = list(zip(place, corner, tile, space, strict=True))
-            self._points(points, [self._is_own(offset, axes) for offset in offsets])
-
-    def _is_own(self, offsets: Sequence[int], axes: Sequence[_Axis]) -> Value:
-        """Whether a point of a block is in no earlier block. Aligned fours share the answer."""
-        code, is_own = self.code, cast(Value, TRUE)
-        for offset, (place, corner, length, size) in zip(offsets, axes, strict=True):
-            unit = _unit(length, size)
-            if offset < length - unit and not self.frame.tuning.repeats_stores:
-                index = linear.shift(corner, offset - offset % unit)
-                is_own = code.prim(
-                    "and", is_own, code.prim("le", linear.scale(place, length), index)
-                )
-        return is_own
-
-    def _clamped(self, index: Value, length: int) -> Value:
-        return index if length == 1 else self.code.prim("max", index, ZERO)
-
-    def _corner(self, place: Value, length: int, size: Value) -> Value:
-        """Where a block starts. One that would stick out is moved back, and repeats some points."""
-        code = self.code
-        if length == 1 and self.tiling.layout is Layout.BLOCKS:
-            return code.operand(place)
-        unit = _unit(length, size)
-        last = code.divide(linear.shift(size, -length), i32(unit))
-        return linear.scale(code.prim("min", linear.scale(place, length // unit), last), unit)
 
     def _computed(self, points: Sequence[Sequence[Value]]) -> list[Lane]:
         launch = self.launch
@@ -475,11 +429,6 @@ class _Maker:
             place.memory.is_atomic |= not (write.is_alone or self.frame.tuning.is_native)
             level = self.worker if isinstance(self.worker, SimdCode) else self.thread
             level.put_all([(place, lane.datum(write.value))])
-
-
-def _unit(length: int, size: Value) -> int:
-    """What the corners of blocks are multiples of, along one axis."""
-    return QUAD if length % QUAD == 0 and linear.is_aligned(size) else 1
 
 
 def known_factor(atom: Atom) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial, reduce
-from itertools import accumulate
+from itertools import accumulate, compress
 from math import inf, prod
 
 from wyn.kernels.frame import WORKGROUP_WORDS
@@ -29,6 +29,7 @@ _LIGHT, _MODERATE = 24, 400  # operations in a body
 _PATCH_TILES = ((8, 4), (4, 4), (2, 2))
 _ENOUGH_THREADS = 60_000  # a little under what the schedule aims for, since chunks are rounded
 _FEWEST_STAGED = 8  # rows, columns or terms
+_SMALL_STENCIL = 64
 _UNROLLED_WINDOW = 300  # a body this small loses its loops, and neighbours then share their loads
 
 
@@ -98,7 +99,12 @@ def tilings(
     if launch.is_minor or (points is not None and points <= 64):
         return [plain]
     if tuning.stages and (patch := _patch(launch, forecast)):
-        return [Tiling(Layout.PATCHES, patch.tile, prod(patch.grid), patch=patch)]
+        staged = Tiling(Layout.PATCHES, patch.tile, prod(patch.grid), patch=patch)
+        lasts = [axes[-1] for axes in patch.axes]
+        if all(forecast.value(launch.space[axis]) is not None for axis in lasts):
+            return [staged]
+        least = [_FEWEST_STAGED if axis in lasts else 1 for axis in range(len(launch.space))]
+        return [replace(staged, least=tuple(least)), plain]
     size = unrolled_size(body)
     if is_looping and _only_diverges(launch):
         return _divergent(launch, tuning.divergent_tile, threads)
@@ -135,10 +141,8 @@ def _patch(launch: Launch, forecast: Forecast) -> Patch | None:
         if is_brief or has(_FEWEST_STAGED, rows) is False or has(_FEWEST_STAGED, columns) is False:
             return None
         # A large tile loads less, but only a launch of many points still has threads enough.
-        fills = (
-            t for t in _PATCH_TILES if has(prod(t) * _ENOUGH_THREADS, launch.space) is not False
-        )
-        tile = next(fills, (1, 1))
+        fills = [has(prod(tile) * _ENOUGH_THREADS, launch.space) for tile in _PATCH_TILES]
+        tile = next(compress(_PATCH_TILES, fills), _PATCH_TILES[1] if None in fills else (1, 1))
         lengths = [
             next(n for n in (most, most // 2, 1) if n <= 1 or has(8 * n + 1, side) is not False)
             for most, side in zip(tile, (rows, columns), strict=True)
@@ -211,7 +215,12 @@ def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]
         return []
     tile = (*[1] * (len(indices) - 1), length)
     strips = Tiling(Layout.BLOCKS, tile, tuning.threads, tile, is_light=True)
-    return [replace(strips, aligned=True), strips] if may_be_ragged else [strips]
+    # With vector loads, the rows of a stencil's tile share most of what they read.
+    axis, windows = find_windows(launch)
+    rows = 1 if not windows else 4 if unrolled_size(body) <= _SMALL_STENCIL else 2
+    tall = (*tile[:axis], rows, *tile[axis + 1 :])
+    best = replace(strips, tile=tall, least=tall, aligned=may_be_ragged)
+    return [best, strips] if best != strips else [strips]
 
 
 def _group_width(launch: Launch) -> int:

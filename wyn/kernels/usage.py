@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from wyn.kernels import ir
@@ -20,18 +21,20 @@ class Usage:
         self.can_fault = False  # whether it ends by reporting a fault; lowering decides that
         self.rereads_buffers = False  # whether it loads from a buffer that it may have written
         self._deepest: dict[tuple[Memory, bool], int] = {}  # loop around a vector or scalar access
+        self._accesses: Counter[tuple[Memory, bool, int]] = Counter()
         _count(results)
         self._visit(body, 1)
         self.inputs.reverse()
         self.memories = dict.fromkeys(reversed(self.memories))
 
     def is_vectorized(self, memory: Memory) -> bool:
-        """Whether its busiest accesses are all of four elements, so it is best bound as vectors."""
+        """Whether its busiest accesses are mostly of four elements, so it is bound as `vec4`s."""
         vector, scalar = (self._deepest.get((memory, kind), -1) for kind in (True, False))
         if memory.is_writable:
             # Threads that store single elements of one vector could undo each other's stores.
             return vector > 0 and scalar <= 0 and not (memory.is_atomic or memory.splits_quads)
-        return vector > scalar
+        busiest = [self._accesses[memory, kind, max(vector, scalar)] for kind in (True, False)]
+        return busiest[0] > 0 and busiest[0] >= busiest[1]
 
     def _visit(self, scope: Scope, depth: int) -> None:
         """`depth` counts the loops around `scope`, and is 0 in one that mops up a remainder."""
@@ -59,6 +62,7 @@ class Usage:
                 self.memories[memory] = None
                 key = (memory, isinstance(instruction, ir.LoadQuad) or len(instruction.args) == 5)
                 self._deepest[key] = max(self._deepest.get(key, 0), depth)
+                self._accesses[(*key, depth)] += 1
                 is_shared_buffer = memory.space is Space.BUFFER and memory.is_writable
                 self.rereads_buffers |= is_shared_buffer and isinstance(instruction, ir.Access)
             case ir.Input():

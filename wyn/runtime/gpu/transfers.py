@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from wyn.runtime.gpu.native import READ_AS_SUBMITTED
 from wyn.runtime.pool import PooledBuffer
 
 _QUEUED_BYTES = 256 << 10  # Below this, the queue's own staging beats a wait for a mapping.
-_STAGING_BYTES = 8 << 20
+_STAGING_BYTES = 4 << 20
+_STAGING_BUFFERS = 2  # The host fills or empties one while the device copies the other.
 
 
 def decode_array(data: Any, scalar: Scalar) -> HostArray:
@@ -29,7 +31,7 @@ class Transfers:
     def __init__(self, commands: Commands, shared: bool) -> None:
         self._commands = commands
         self._shared = shared
-        self._staging: dict[str, Any] = {}
+        self._staging: dict[str, list[Any]] = {}
 
     def upload(self, block: PooledBuffer, array: HostArray, scalar: Scalar) -> None:
         """Fill a block that no unsubmitted command uses."""
@@ -58,9 +60,13 @@ class Transfers:
             with commands.mapped(block.buffer, READ_AS_SUBMITTED, count * width) as buffer:
                 return decode_array(buffer.read_mapped(copy=False), scalar)
         result = np.empty(count, scalar.dtype)
-        for start, size, staging in self._pieces(count * width, "MAP_READ|COPY_DST"):
-            commands.encoder().copy_buffer_to_buffer(block.buffer, start, staging, 0, size)
-            commands.flush()
+        pieces = list(self._pieces(count * width, "MAP_READ|COPY_DST"))
+        requested = 0
+        for position, (start, size, staging) in enumerate(pieces):
+            for ahead, length, target in pieces[requested : position + _STAGING_BUFFERS]:
+                commands.encoder().copy_buffer_to_buffer(block.buffer, ahead, target, 0, length)
+                commands.flush()
+            requested = position + _STAGING_BUFFERS
             with commands.mapped(staging, READ_AS_SUBMITTED, size), np.errstate(all="ignore"):
                 result[start // width : (start + size) // width] = np.frombuffer(
                     staging.read_mapped(copy=False), scalar.storage_dtype
@@ -72,10 +78,11 @@ class Transfers:
 
     def _pieces(self, total: int, usage: str) -> Iterator[tuple[int, int, Any]]:
         """The start and size of each piece, and a staging buffer much smaller than the whole."""
-        wanted = min(max(1 << (total // 16).bit_length(), _QUEUED_BYTES), _STAGING_BYTES)
-        staging = self._staging.get(usage)
-        if staging is None or staging.size < wanted:
-            staging = self._commands.device.create_buffer(size=wanted, usage=usage)
-            self._staging[usage] = staging
-        for start in range(0, total, staging.size):
+        wanted = min(max(1 << (total // 32).bit_length(), _QUEUED_BYTES), _STAGING_BYTES)
+        buffers = self._staging.get(usage)
+        if buffers is None or buffers[0].size < wanted:
+            create = self._commands.device.create_buffer
+            buffers = [create(size=wanted, usage=usage) for _ in range(_STAGING_BUFFERS)]
+            self._staging[usage] = buffers
+        for start, staging in zip(range(0, total, buffers[0].size), cycle(buffers)):
             yield start, min(staging.size, total - start), staging
