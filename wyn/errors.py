@@ -113,6 +113,12 @@ class CompileWarning(Error, UserWarning):
     severity = "warning"
 
 
+class DataWarning(Error, UserWarning):
+    """A data file was read in the likelier of two ways."""
+
+    severity = "warning"
+
+
 class ArgumentError(Error):
     """An argument contradicts the entry's signature."""
 
@@ -149,16 +155,17 @@ class InternalError(Error):
 
 @contextmanager
 def printing_warnings() -> Iterator[None]:
-    """Prints each `CompileWarning` as a diagnostic, whatever Python's filters say."""
+    """Prints each of Wyn's warnings as a diagnostic, whatever Python's filters say."""
     show_other = warnings.showwarning
 
     def show(warning: Warning | str, *rest: Any) -> None:
-        if isinstance(warning, CompileWarning):
+        if isinstance(warning, Error):
             print(warning, file=sys.stderr)
         else:
             show_other(warning, *rest)
 
     with warnings.catch_warnings(action="default", category=CompileWarning):
+        warnings.simplefilter("default", DataWarning)
         warnings.showwarning = show  # type: ignore[assignment]
         yield
 

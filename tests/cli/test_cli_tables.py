@@ -21,7 +21,7 @@ def saved(text, encoding="utf-8"):
         "1.5,-2\n1234.5,4",
         "a,b\r\n1.5,-2\r\n1234.5,4\r\n",
         "a,b\r1.5,-2\r1234.5,4\r",
-        "Report of 2024, final\nMade on,2024-01-02,by us\n\na,b\n1.5,-2\n\n,\n1234.5,4\n\n",
+        "Report of 2024, final\nMade on,2024-01-02,by us\n\na,b\n1.5,-2\n\n1234.5,4\n\n",
         "a;b\n1,5;-2\n1234,5;4\n",
         "1,5;-2\n1.234,5;4\n",
         "1,5;\u22122\n1\u00a0234,5;4\n",
@@ -31,7 +31,8 @@ def saved(text, encoding="utf-8"):
         "\uff11\uff0e\uff15,-2\n1234.5,4\n",
         "1.5\t-2\n1234.5\t4\n",
         "# made by savetxt\n  1.5e+00 -2.0e+00\n  1.2345e+03  4.0e+00\n",
-        " 1.5 , -2 ,\n1234.5, 4,\n",
+        " 1.5 , -2 \n1234.5, 4\n",
+        "1,5;-2\n1 234,5;4\n",
         ",a,b\n0,1.5,-2\n1,1234.5,4\n",
         'Measured in the north field\n\n"a", "b"\n"1.5", "-2"\n"1234.5", "4"\n',
         ",0,1\n0,1.5,-2\n1,1234.5,4\n",
@@ -39,7 +40,7 @@ def saved(text, encoding="utf-8"):
         '"","a","b"\n"Mazda RX4",1.5,-2\n"Valiant",1234.5,4\n',
         '"a" "b"\n"1" 1.5 -2\n"2" 1234.5 4\n',
         "  1.5D+00 -2.0D+00 \n  1.2345D+03  4.0D+00 \n",
-        "a,b\nm,s\n1.5,-2\n1234.5,4\n,\n,\n",
+        "a,b\n1.5,-2\n# a note, in passing\n1234.5,4\n",
         "a,b\r\r\n1.5,-2\r\r\n1234.5,4\r\r\n\x1a",
         ",a,b\n,1.5,-2\n,1234.5,4\n",
     ],
@@ -75,7 +76,8 @@ def test_named_columns_fill_records(echo, text):
         ("[]f32", "1,5\n2\n", "[1.5, 2.0]"),
         ("[]f32", "x\n", "[]"),
         ("[]f32", "Unit price\n1\n2\n", "[1.0, 2.0]"),
-        ("[]f32", "My title here\n2024 sales\n1\n2\n", "[1.0, 2.0]"),
+        ("[]f32", "My title here\n\n2024 sales\n1\n2\n", "[1.0, 2.0]"),
+        ("[]{unit_price: f32}", "Unit price\n1\n", "[{unit_price = 1.0}]"),
         ("[]f32", 'x\nNA\n""\n2\n', "[f32.nan, f32.nan, 2.0]"),
         ("[]f32", " 1.5D+00  2.5D-01\n", "[1.5, 0.25]"),
         ("[](f32, f32)", ",x,y\n0,1.5,2\n7,3,4\n", "[(1.5, 2.0), (3.0, 4.0)]"),
@@ -109,6 +111,7 @@ def test_the_type_directs_the_reading(echo, type_, text, printed):
         ("[]i32", 'x\n1\n""\n2\n', "row 3, column 1 of in.csv is empty"),
         ("[]f32", "x\nabout 1.5\n2\n", "row 2 of in.csv may hold"),
         ("[]i32", "N/A\n2\n", "row 1, column 1"),
+        ("[]f32", "5 mg\n7\n", "row 1, column 1"),
         ("[]f32", "1O\n2\n", "row 1, column 1"),
         ("[]f32", "1\n1e999\n", "row 2, column 1"),
         ("[]i8", "1\n300\n", "row 2, column 1 of in.csv is 300, which does not fit"),
@@ -130,9 +133,8 @@ def test_a_doubtful_table_is_refused_with_its_row(refusal, type_, text, words):
         ("[][]i32", ",x\n0,5\n2,6\n", "--index drop", "[[5], [6]]"),
         ("[][]i32", ",x\n0,5\n2,6\n", "--index keep", "[[0, 5], [2, 6]]"),
         ("[][]i32", "x\ty\n1\t5\t6\n2\t7\t8\n", "--index drop", "[[5, 6], [7, 8]]"),
-        ("[][]f32", "x,y\n,\n1,2\n", "--empty-rows keep", "[[f32.nan, f32.nan], [1.0, 2.0]]"),
-        ("[][]f32", "x,y\n1.0,2.0\n,\n", "--empty-rows drop", "[[1.0, 2.0]]"),
-        ("[]f32", "1\n2\n\n3\n", "--empty-rows keep", "[1.0, 2.0, f32.nan, 3.0]"),
+        ("[][]f32", "x,y\n,\n1,2\n", "--empty keep", "[[f32.nan, f32.nan], [1.0, 2.0]]"),
+        ("[][]f32", "x,y\n1.0,2.0\n,\n", "--empty drop", "[[1.0, 2.0]]"),
         ("[][]f32", "0,1\n0.5,1.5\n", "--header 1", "[[0.5, 1.5]]"),
         ("[][]f32", "0,1\n0.5,1.5\n", "--header 0", "[[0.0, 1.0], [0.5, 1.5]]"),
         ("[]f32", "nitrate\ntrace\n7\n", "--header 2", "[7.0]"),
@@ -145,6 +147,31 @@ def test_a_doubtful_table_is_refused_with_its_row(refusal, type_, text, words):
 def test_a_doubt_names_the_option_that_settles_it(echo, refusal, type_, text, option, printed):
     assert option.split()[0] in refusal(type_, saved(text))
     assert echo(type_, "in.csv", *option.split()) == printed
+
+
+@pytest.mark.parametrize(
+    "type_, text, likelier, option, other",
+    [
+        ("[]f32", "1\n\n3\n", "[1.0, 3.0]", "--empty keep", "[1.0, f32.nan, 3.0]"),
+        (
+            "[][]f32",
+            "1,\n3,\n",
+            "[[1.0], [3.0]]",
+            "--empty keep",
+            "[[1.0, f32.nan], [3.0, f32.nan]]",
+        ),
+        ("[][]i32", "a,b\n1,2\n,\n,\n", "[[1, 2]]", "--empty drop", "[[1, 2]]"),
+        ("[][]i32", "1,2\n\n,\n3,4\n", "[[1, 2], [3, 4]]", "--empty drop", "[[1, 2], [3, 4]]"),
+        ("[]f32", "17,5\n", "[17.0, 5.0]", "--decimal comma", "[17.5]"),
+        ("[]i32", "Sales\nprice\n1\n", "[1]", "--header 2", "[1]"),
+        ("[][]i32", "a,b\nm,s\n1,2\n", "[[1, 2]]", "--header 2", "[[1, 2]]"),
+    ],
+)
+def test_the_likelier_reading_is_announced(attempt, echo, type_, text, likelier, option, other):
+    finished = attempt(type_, saved(text))
+    assert finished.out.strip() == likelier
+    assert finished.err.startswith("warning: row") and option in finished.err
+    assert echo(type_, "in.csv", *option.split()) == other
 
 
 @pytest.mark.parametrize("columns", [None, ["x", "y"]])

@@ -48,7 +48,7 @@ def add_argument_options(parser: ArgumentParser) -> None:
     add("--header", type=_count, metavar="LINE", help="the line of the headings; 0 for none")
     add("--footer", type=_count, metavar="ROWS", help="how many rows at the end are no values")
     add("--index", choices=["drop", "keep"], help="drop a first column that names the rows")
-    add("--empty-rows", choices=["drop", "keep"], help="keep them as missing values")
+    add("--empty", choices=["drop", "keep"], help="keep empty rows and margins as missing values")
     add(
         "--missing",
         action="append",

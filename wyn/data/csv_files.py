@@ -21,6 +21,7 @@ from wyn.base.source import Source
 from wyn.data.columns import Leaves, dotted, leaf_names
 from wyn.data.csv_cells import decimal_mark, is_value, read_column
 from wyn.data.csv_tables import CsvOptions, Table, heading_key
+from wyn.data.fitting import Place
 from wyn.data.printing import Notation, chunks, format_scalars
 from wyn.errors import ArgumentError
 
@@ -48,7 +49,7 @@ def read_csv(source: Source, named: list[tuple[str, Leaf]], options: CsvOptions)
     def read(leaf: Leaf, group: Sequence[int]) -> NDArray[Any]:
         grid = np.empty((len(table.rows), len(group)), leaf.scalar.dtype)
         for position, column in enumerate(group):
-            grid[:, position] = read_column(leaf.scalar, cells[column], mark, table.place(column))
+            grid[:, position] = read_column(leaf.scalar, cells[column], mark, _place(table, column))
             _refuse_total(table, grid[:, position])
         if not leaf.shape and grid.size != 1:
             raise ArgumentError(f"{table.file} should have one row of values, not {len(grid)}")
@@ -59,14 +60,14 @@ def read_csv(source: Source, named: list[tuple[str, Leaf]], options: CsvOptions)
 
 def load_table(source: Source, options: CsvOptions) -> dict[str, NDArray[Any]]:
     """With no type to go by: the columns by their headings, or else one array."""
-    table = Table(source, options, set(), takes_one_column=True)
+    table = Table(source, options, set(), is_flat=True)
     numbers = table.value_columns() if table.rows else range(len(table.headings))
     cells, mark = _cells(table, numbers)
     names = table.headings[numbers.start :]
     has_names = len(set(names) - {""}) == len(names) == len(numbers) and names[:1] != ["0"]
 
     def read(column: int) -> NDArray[Any]:
-        texts, place = cells[column], table.place(column)
+        texts, place = cells[column], _place(table, column)
         if has_names and texts and not any(map(is_value, texts)) and any(texts):
             return np.array(texts)
         if texts and all(text.lstrip("-").isalnum() for text in texts):
@@ -90,8 +91,12 @@ def _cells(table: Table, columns: Sequence[int]) -> tuple[dict[int, list[str]], 
         cells = {k: ["" if cell in missing else cell for cell in cells[k]] for k in cells}
     if table.options.decimal:
         return cells, "," if table.options.decimal == "comma" else "."
-    placed = ((texts, table.place(column)) for column, texts in cells.items())
+    placed = ((texts, _place(table, column)) for column, texts in cells.items())
     return cells, decimal_mark(placed, usual=None if table.separator == ";" else ".")
+
+
+def _place(table: Table, column: int) -> Place:
+    return lambda k: f"row {table.rows[k].line}, column {column + 1} of {table.file}"
 
 
 def _refuse_total(table: Table, column: NDArray[Any]) -> None:
@@ -104,7 +109,7 @@ def _refuse_total(table: Table, column: NDArray[Any]) -> None:
         is_alone = label[0][0].isupper() and not any(label[0] in row.cells for row in rows)
         if np.isclose(column[-1], total, 1e-3) or (is_alone and not label["mean"]):
             remedy = "pass --footer 1 to leave it out, or --footer 0 to read it"
-            raise table.doubt(last, "is a total", remedy)
+            raise table.error(last, "is a total", remedy)
 
 
 def _by_position(table: Table, parts: list[Leaf]) -> list[Sequence[int]]:
@@ -125,7 +130,7 @@ def _by_position(table: Table, parts: list[Leaf]) -> list[Sequence[int]]:
     if (spare := len(columns) - fixed) < 0 or (spare > 0 and not unknown):
         widest = max(table.rows, key=lambda row: row.width)
         problem = f"has {len(columns)} cells, but the parameter takes {fixed}"
-        raise table.doubt(widest, problem, _SPLIT_WRONGLY)
+        raise table.error(widest, problem, _SPLIT_WRONGLY)
     remaining = iter(columns)
     return [
         [next(remaining) for _ in range(width if isinstance(width, int) else spare)]
@@ -134,7 +139,7 @@ def _by_position(table: Table, parts: list[Leaf]) -> list[Sequence[int]]:
 
 
 def _by_name(table: Table, named: list[tuple[str, Leaf]], wanted: list[str]) -> list[Sequence[int]]:
-    line = table.header.line if table.header else 1
+    line = table.header.line
 
     def find(name: str) -> int | None:
         key = heading_key(name)
@@ -151,7 +156,7 @@ def _by_name(table: Table, named: list[tuple[str, Leaf]], wanted: list[str]) -> 
         )
     if wide := next((row for row in table.rows if row.width > len(table.headings)), None):
         problem = f"has {wide.width} cells, but row {line} has {len(table.headings)}"
-        raise table.doubt(wide, problem, _SPLIT_WRONGLY)
+        raise table.error(wide, problem, _SPLIT_WRONGLY)
 
     def group(name: str, leaf: Leaf) -> list[int]:
         names = (dotted(name, str(k)) for k in count()) if len(leaf.shape) == 2 else [name]
