@@ -48,6 +48,7 @@ _SPACED = 5.0  # a load or store whose elements lie a few apart
 _GATHER = 2.0  # for each lane
 _SCATTER = 6  # gathers
 _FOLD = 12.0  # across the lanes
+_PICKED = 9.0  # for each lane that updates a bin alone
 _TRANSPOSE = 1.5  # for each element
 _TRANSPOSE_START = 4000.0
 _TILE_GAIN = 0.4
@@ -222,7 +223,7 @@ class _Chooser:
                 if isinstance(output, Scatter) and may_collide(output):
                     is_row = walk.strides.of_address(output.destinations[0], output.indices) == 1
                     walk.option.cycles += turns * (
-                        _FOLD if is_row else _SPACED * self.processor.lanes
+                        _FOLD if is_row else _PICKED * self.processor.lanes
                     )
                 elif isinstance(output, Filter):
                     walk.option.cycles += _SPACED * turns
