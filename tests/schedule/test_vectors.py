@@ -101,3 +101,10 @@ def test_the_lanes_of_an_unrolled_loop_take_their_own_remainders():
     source = "entry main(ns: []i32) []i32 = map(|n| #[unroll(3)] loop s = 0 for i < n do s + i, ns)"
     ns = np.arange(-2, 200, dtype=np.int32) % 11
     assert np.array_equal(wyn.compile(source, "cpu").main(ns), ns * (ns - 1) // 2)
+
+
+def test_a_transposed_row_does_not_ask_for_its_own_twin():
+    source = "entry main(m: [][]i32) ([][]i32, []i32) = (transpose(m), map(sum, transpose(m)))"
+    m = np.arange(20_011, dtype=np.int32)[None]
+    turned, sums = wyn.compile(source, "cpu").main(m)
+    assert np.array_equal(turned, m.T) and np.array_equal(sums, m[0])

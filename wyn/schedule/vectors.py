@@ -97,7 +97,7 @@ def choose_vectors(
     for each in [len(space) - 1] if is_flat else range(len(space)):
         across = ceil(prod(sizes) / lanes) if is_flat else ceil(sizes[each] / lanes)
         times = across * (1 if is_flat else prod(sizes[:each] + sizes[each + 1 :]))
-        walk = _Walk(chooser, indices[each])
+        walk = _Walk(chooser, indices[each], prod(sizes) if is_flat else sizes[each])
         walk.block(body, times)
         for write in writes:
             walk.store(write.indices, write.value, times)
@@ -128,7 +128,7 @@ def _turned(chooser: _Chooser, launch: Launch, sizes: list[float], cycles: float
         return None
     for axis in range(len(sizes) - 1):
         padding = prod(ceil(sizes[k] / lanes) * lanes / sizes[k] for k in (axis, -1))
-        walk, times = _Walk(chooser, indices[axis]), padding * prod(sizes) / lanes
+        walk, times = _Walk(chooser, indices[axis], sizes[axis]), padding * prod(sizes) / lanes
         walk.block(body, times)
         if walk.finish().is_plain and walk.option.cycles + 2 * times * _SPACED < cycles:
             return None if walk.option.transposed else axis
@@ -212,7 +212,7 @@ class _Chooser:
         return option
 
     def _sharing(self, par: Par, times: float, trips: float) -> _Option:
-        walk, turns = _Walk(self, par.index), times * ceil(trips / self.processor.lanes)
+        walk, turns = _Walk(self, par.index, trips), times * ceil(trips / self.processor.lanes)
         walk.option.cycles += (times + turns) * _LOOP
         for inner in par.blocks():
             walk.block(inner, turns)
@@ -308,8 +308,9 @@ def _code_size(block: Block) -> int:
 class _Walk:
     """Estimates code in which each lane has its own value of one index."""
 
-    def __init__(self, chooser: _Chooser, index: Var) -> None:
+    def __init__(self, chooser: _Chooser, index: Var, length: float) -> None:
         self.option = _Option()
+        self._lanes_used = length / ceil(length / chooser.processor.lanes)
         self._chooser, self.strides = chooser, Strides(index)
         self._gather = _GATHER * chooser.processor.lanes
         self._private: set[Atom] = set()
@@ -428,7 +429,7 @@ class _Walk:
             each = _SPACED if stride is not None and abs(stride) <= 4 else self._gather
             elements = prod(map(self._chooser.size_of, array.shape[len(leading) :]))
             copying = _TRANSPOSE_START + _TRANSPOSE * elements
-            is_reused = times * self._chooser.processor.lanes >= _FEWEST_READS * elements
+            is_reused = times * self._lanes_used >= _FEWEST_READS * elements
             if is_reused and times * (each - 1) > 2 * copying:
                 option.transposed[array, leading, axis] = [statement for statement, _ in loads]
                 start, stride = start + copying, 1
