@@ -17,7 +17,7 @@ from wyn.kernels.tiling import Tiling
 from wyn.kernels.tuning import tuning_of
 from wyn.mir.analysis import cost
 from wyn.mir.nodes import Block, Call, Loop, Par, Prim
-from wyn.mir.values import ONE, Atom, Const, Var, i32
+from wyn.mir.values import ONE, Atom, Var, i32
 from wyn.plan import nodes as plan
 from wyn.plan.nodes import Operand, Step
 from wyn.planner.places import Places
@@ -150,17 +150,21 @@ class Duration:
         deepest = [term for term in self._terms.items() if not any(set(term[0]) < k for k in kinds)]
         return reduce(partial(prim, "min"), (times(*term) for term in deepest))
 
-    def _measure(self, block: Block) -> Iterator[_Term]:
+    def _measure(self, block: Block, guess: int = _GUESSED_TRIPS) -> Iterator[_Term]:
         for op in (statement.op for statement in block.statements):
-            trips, counts = 1.0, tuple[Atom, ...]()
+            trips, counts, inner_guess = 1.0, tuple[Atom, ...](), guess
             if isinstance(op, Par | Loop):
                 count = op.size if isinstance(op, Par) else op.count
                 known = count and cost.roughly(count, self._places.on_host)
                 if isinstance(known, Var):
                     counts = (known,)
+                elif known is None:
+                    trips, inner_guess = guess, max(isqrt(guess) // 2, 1)  # Few nest long loops.
                 else:
-                    trips = known.value if isinstance(known, Const) else _GUESSED_TRIPS
+                    trips = known.value
             for inner in op.blocks():
-                yield from ((trips * w, (*counts, *more)) for w, more in self._measure(inner))
+                yield from (
+                    (trips * w, (*counts, *more)) for w, more in self._measure(inner, inner_guess)
+                )
             own = cost.prim_cost(op) if isinstance(op, Prim) else cost.LOAD
             yield op.function.traits.size if isinstance(op, Call) else trips * own, counts
