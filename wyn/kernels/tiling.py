@@ -87,7 +87,7 @@ def tilings(
     """
     body = launch.body
     if launch.worker is Worker.GROUP:
-        return [Tiling(Layout.RUNS, (1,), _group_width(launch))]
+        return [Tiling(Layout.RUNS, (1,), min(_group_width(launch), tuning.threads))]
     if not launch.space:
         return [Tiling(Layout.RUNS, (1,), 1)]
     is_looping = has_loops(body)

@@ -357,7 +357,7 @@ class _Scheduler(Rewriter):
             return self._single_loop(nest, statement, loop, Worker.THREAD)
         policy, worker = self._policy, Worker.THREAD
         most = policy.most_for_one_worker
-        if policy.uses_groups and shapes.suits_a_group(loop.body.statements):
+        if self._layouts is None and shapes.suits_a_group(loop.body.statements):
             worker = Worker.GROUP
         elif policy.uses_groups:
             most = 8 * shapes.TINY

@@ -33,7 +33,7 @@ _POLICIES = {
         uses_groups=False,
         enough_threads=256,
         enough_groups=0,
-        most_for_one_worker=4096,
+        most_for_one_worker=2048,
         points_a_thread=(4, 16, 64),
         most_private_bins=4096,
     ),
