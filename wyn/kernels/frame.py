@@ -86,6 +86,7 @@ class Frame:
         self.has_checks = False
         self.has_ragged_rows = False  # whether a row may start in the middle of a vector
         self.forecast: Forecast | None = None
+        self.meters_loops = False
         self.pauses = False  # whether long loops go on in the next dispatch
         self.is_reached: Value = TRUE  # false in a branch that runs although it is not taken
         self.trusts_data = False  # whether data decides how long a loop runs

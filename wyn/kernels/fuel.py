@@ -6,10 +6,12 @@ A desktop resets a card whose dispatch takes about two seconds, and nothing can 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wyn.base.scalars import BOOL, I32
 from wyn.kernels import ir
 from wyn.kernels.ir import Instruction, Operand, Scope, Temp, Variable
+from wyn.mir.nodes import Call, Function, Loop, Op
 from wyn.mir.prims import PRIMS
 from wyn.mir.values import ZERO, Const, i32
 
@@ -22,6 +24,19 @@ def walk(instruction: Instruction) -> Iterator[Instruction]:
     for scope in instruction.scopes():
         for inner in scope.instructions:
             yield from walk(inner)
+
+
+def calls_a_loop(op: Op) -> bool:
+    """Whether it calls a function with a loop that may be long. Only a kernel's own are metered."""
+    return isinstance(op, Call) and _has_open_loop(op.function)
+
+
+@lru_cache(maxsize=256)
+def _has_open_loop(function: Function) -> bool:
+    ops = [statement.op for statement in function.body.walk()]
+    return any(
+        (isinstance(op, Loop) and not isinstance(op.count, Const)) or calls_a_loop(op) for op in ops
+    )
 
 
 def has_barriers(instruction: Instruction) -> bool:

@@ -165,7 +165,7 @@ class _Maker:
         self.group_id: ir.Temp = self.code.here(ir.GroupId(I32))
         self.member_id = self.code.here(ir.MemberId(I32))
         self.pace, self.meters = pace, Meters()
-        frame.pauses = pace.pauses
+        frame.pauses, frame.meters_loops = pace.pauses, pace.pauses or pace.watches
         if pace.slices:
             first = frame.input(self.meters.first_group)
             self.group_id = self.code.here(ir.Compute(I32, "add", (first, self.group_id)))

@@ -12,6 +12,7 @@ from math import isqrt, prod
 from typing import TypeVar
 
 from wyn.base.scalars import BOOL, I32
+from wyn.kernels.fuel import calls_a_loop
 from wyn.kernels.lowering import Lowered, Pace
 from wyn.kernels.tiling import Tiling
 from wyn.kernels.tuning import tuning_of
@@ -44,7 +45,7 @@ class Duration:
         for operations, counts in self._measure(launch.body) if self._target.dispatch_work else ():
             self._terms[counts] = self._terms.get(counts, 0) + operations
         ops = [statement.op for statement in launch.body.walk()]
-        self._has_loops = any(isinstance(op, Par | Loop) for op in ops)
+        self._has_loops = any(isinstance(op, Par | Loop) or calls_a_loop(op) for op in ops)
 
     def pace(self, tiling: Tiling, forecast: Forecast) -> Pace:
         target, launch = self._target, self._launch
@@ -162,7 +163,9 @@ class Duration:
                     trips, inner_guess = guess, max(isqrt(guess) // 2, 1)  # Few nest long loops.
                 else:
                     trips = known.value
-            for inner in op.blocks():
+            for inner in (
+                [op.function.body] if isinstance(op, Call) and calls_a_loop(op) else op.blocks()
+            ):
                 yield from (
                     (trips * w, (*counts, *more)) for w, more in self._measure(inner, inner_guess)
                 )

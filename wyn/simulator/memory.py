@@ -41,12 +41,15 @@ class Cells:
 
     elements: Lanes
     history: History | None
+    are_vectors: bool = False
 
     @staticmethod
-    def of(memory: Memory, words: Lanes, *, is_atomic: bool) -> Cells:
+    def of(memory: Memory, words: Lanes, *, is_atomic: bool, are_vectors: bool = False) -> Cells:
         elements = as_elements(words, memory.scalar)
         can_race = memory.is_writable and memory.space is not Space.PRIVATE and not is_atomic
-        return Cells(elements, History(memory.name, len(elements)) if can_race else None)
+        return Cells(
+            elements, History(memory.name, len(elements)) if can_race else None, are_vectors
+        )
 
 
 class Memories:
@@ -92,7 +95,7 @@ class Memories:
     def store(self, memory: Memory, address: Any, mask: Lanes, values: list[Lanes]) -> None:
         cells, count = self._cells[memory], len(values)
         # A store to one component of a vector may rewrite all four.
-        is_partial = count == 1 and self._kernel.usage.is_vectorized(memory)
+        is_partial = count == 1 and cells.are_vectors
         for position, value in enumerate(values):
             at, inside = self._writable(memory, np.int64(count) * address + position, mask)
             if not position:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,11 +19,12 @@ from wyn.base.stack import on_deep_stack
 from wyn.driver import pipeline
 from wyn.driver.back_end import BackEnd
 from wyn.driver.size_classes import SizeClass
+from wyn.front.program import CheckedProgram
 from wyn.kernels.kernel import Kernel
 from wyn.plan.nodes import Alloc, EntryPlan
 from wyn.runtime.faults import check_error, decode, unpack
 from wyn.runtime.translate import translate, uniform_layout
-from wyn.runtime.values import bind, from_leaves
+from wyn.runtime.values import Arguments, bind, from_leaves
 from wyn.simulator.memory import Cells, Memories, as_elements, unwritten
 from wyn.simulator.races import Hazard, Lanes
 from wyn.simulator.threads import Threads
@@ -39,23 +41,27 @@ class Simulation:
     dispatches: Sequence[Traffic]
 
 
-@on_deep_stack
 def simulate(source: str, arguments: Mapping[str, Any], target: Target | None = None) -> Simulation:
     """Call the entry `main`. A race, or a barrier that only some threads reach, is a `Hazard`."""
-    target, program = target or Target(), pipeline.load(Source("<source>", source), Path())
+    program = pipeline.load(Source("<source>", source), Path())
     signature = program.entries["main"]
-    bound = bind(signature, (), arguments)
-    size_class = SizeClass.of(signature, [*bound.sizes, *bound.leaves])
-    back_end = BackEnd(target, ())
-    back_end.add("main", pipeline.schedule(program, "main", target, size_class), signature)
-    entry, capacities = back_end.finish().entries["main"], dict[int, int]()
+    flat = simulate_call(program, "main", bind(signature, (), arguments), target or Target())
+    return Simulation(from_leaves(signature.result, flat.result), flat.dispatches)
+
+
+@on_deep_stack
+def simulate_call(
+    program: CheckedProgram, name: str, arguments: Arguments, target: Target
+) -> Simulation:
+    """The result is a list of leaves."""
+    signature, back_end = program.entries[name], BackEnd(target, ())
+    size_class = SizeClass.of(signature, [*arguments.sizes, *arguments.leaves])
+    back_end.add(name, pipeline.schedule(program, name, target, size_class), signature)
+    entry, capacities = back_end.finish().entries[name], dict[int, int]()
     while True:
         run = _Run(entry, back_end.kernel_set.kernels, capacities)
-        try:
-            results = run.execute(bound.sizes, bound.leaves)
-        except _ScratchTooSmall:
-            continue
-        return Simulation(from_leaves(signature.result, results), run.dispatches)
+        with suppress(_ScratchTooSmall):
+            return Simulation(run.execute(arguments.sizes, arguments.leaves), run.dispatches)
 
 
 class _ScratchTooSmall(Exception):
@@ -87,7 +93,9 @@ class _Run:
         outputs = translate(self._entry, lambda step: step.kernel)(self, *sizes, *inputs)
         self.read((), ())
         return [
-            _array(output[0], output[1], leaf.scalar) if leaf.shape else leaf.scalar.dtype.type(output)
+            _array(output[0], output[1], leaf.scalar)
+            if leaf.shape
+            else leaf.scalar.dtype.type(output)
             for output, leaf in zip(outputs, leaves(signature.result), strict=True)
         ]
 
@@ -99,7 +107,10 @@ class _Run:
         for binding, words in zip(kernel.bindings, buffers, strict=True):
             starts = [int(uniforms[offset]) for offset in binding.offsets] or [0]
             for memory, start in zip(binding.members, starts, strict=True):
-                cells[memory] = Cells.of(memory, words[start:], is_atomic=binding.is_atomic)
+                are_vectors = not binding.is_packed and kernel.usage.is_vectorized(memory)
+                cells[memory] = Cells.of(
+                    memory, words[start:], is_atomic=binding.is_atomic, are_vectors=are_vectors
+                )
         self.dispatches.append(traffic := Traffic(name, groups * kernel.threads))
         order = self._order.permutation(groups).astype(np.int32)
         try:
