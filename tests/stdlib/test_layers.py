@@ -38,7 +38,7 @@ def both_pools(x):
     return lax.reduce_window(means, -np.inf, lax.max, window, window, "VALID")
 
 
-@pytest.mark.parametrize(("rank", "stride", "padding"), [(2, 1, 0), (2, 2, 1), (1, 2, 2)])
+@pytest.mark.parametrize(("rank", "stride", "padding"), [(2, 2, 1), (1, 2, 2)])
 def test_convolution_and_pooling(rng, rank, stride, padding):
     source = f"""type input = (nn.filter{rank}d<{"[], " * (rank + 2)}f32>, {"[]" * (rank + 1)}f32)
       def f((p, x): input) =

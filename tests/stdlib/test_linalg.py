@@ -31,8 +31,7 @@ def lower_solve(a):
 # An expression in `a`, its reference, and the shapes to try. Free signs are made to cancel.
 SQUARE, ANY = [(1, 1), (4, 4), (18, 18)], [(1, 1), (4, 4), (12, 9), (3, 5)]
 CASES = {
-    "solve": ("linalg.solve(a, a[0])", lambda a: np.linalg.solve(a, a[0]), SQUARE),
-    "solve_matrix": ("linalg.solve(a, a * a)", lambda a: np.linalg.solve(a, a * a), SQUARE),
+    "solve": ("linalg.solve(a, a * a)", lambda a: np.linalg.solve(a, a * a), SQUARE),
     "solve_lower": ("linalg.solve_lower(a, transpose(a))", lower_solve, SQUARE[:2]),
     "solve_upper": (
         "linalg.solve_upper(a, a[0])",
@@ -131,6 +130,14 @@ def test_awkward_matrices_are_rebuilt_from_orthonormal_factors(interpret, rng):
         for vectors in (v, u, vt, q):
             assert_allclose(vectors.T @ vectors, np.eye(9), atol=5e-6)
         assert (np.diff(w) >= 0).all() and (np.diff(s) <= 0).all() and s[-1] >= 0
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_compiled_code_factors_by_panels(backend, rng):
+    source = """entry main(a: [][]f32) []f32 = linalg.solve(reverse(linalg.cholesky(a)), a[0])"""
+    a = definite(rng.normal(size=(40, 40)))
+    want = np.linalg.solve(np.linalg.cholesky(a)[::-1], a[0])
+    assert_allclose(wyn.compile(source, backend=backend).main(a), want, atol=1e-3)
 
 
 def test_empty_and_spoiled_matrices(interpret):

@@ -7,8 +7,6 @@ at zero distance, at zero spread and for a row of impossible events?
 
 from functools import cache
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -122,6 +120,13 @@ def test_a_mean_square_fits_where_one_square_does_not():
         agree("f32", found[name], SUMMARIES[name][0](np.float64(x), 0), name)
 
 
+def test_a_small_inverse_fits_where_its_determinant_does_not(interpret):
+    main = interpret("entry main(m: mat4f32) mat4f32 = inverse(m)")
+    for scale in (1e-15, 1, 1e15, [1e15, 1, 1, 1]):
+        m = scale * (np.eye(4) + np.arange(16).reshape(4, 4) / 16)
+        agree("f32", np.ravel(main(m)), np.linalg.inv(m), "inverse")
+
+
 def sech_squared(x):
     return np.cosh(x) ** -2.0
 
@@ -229,12 +234,11 @@ def test_gradients_are_finite_at_degenerate_points(interpret, value, expressions
 
 
 def test_softmax_has_right_second_derivatives(interpret):
-    main = interpret("""entry main(x: []f32) ([][]f32, [][]f32) =
-      (hessian(|x| nn.softmax(x)[0] + nn.log_softmax(x)[1] ** 2, x),
-       jacobian(grad(|x| nn.softmax(x)[0] + nn.log_softmax(x)[1] ** 2, _), x))""")
-    want = jax.jit(jax.hessian(lambda x: jax.nn.softmax(x)[0] + jax.nn.log_softmax(x)[1] ** 2))
-    for x in (jnp.array([3.0, 0.5, 0.0]), jnp.array([0.0, 3.0, 0.5]), jnp.zeros(3)):
-        assert_allclose(main(np.asarray(x)), [want(x)] * 2, atol=1e-5)
+    main = interpret("""def f(x: []f32) = log(nn.softmax(x)[0]) + nn.log_softmax(x)[1]
+      entry main(x: []f32) [][][]f32 = [hessian(f, x), jacobian(grad(f, _), x)]""")
+    for x in np.array([[3, 0.5, 0], [0, 3, 0.5], [0, 0, 0]]):
+        p = softmax(x)
+        assert_allclose(main(x), [2 * (np.outer(p, p) - np.diag(p))] * 2, atol=1e-6)
 
 
 @pytest.mark.parametrize("gradient", [1e-3, 1.0, 3000.0])

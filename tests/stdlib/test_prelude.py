@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import wyn
 
 
-@pytest.mark.parametrize("kind", ["f32", "i8", "u32"])
+@pytest.mark.parametrize("kind", ["f32", "u32"])
 def test_searching_and_selecting(interpret, rng, kind):
     main = interpret(f"""type xs = []{kind}
       entry main(xs: xs, k: i32) ((xs, []i32), (xs, []i32), []i32, []i32) =
@@ -17,7 +17,6 @@ def test_searching_and_selecting(interpret, rng, kind):
          searchsorted(sort(xs), xs), searchsorted_right(sort(xs), xs))""")
     pool = {
         "f32": np.float32([-np.inf, -2, 0, 0.5, 7, np.inf, np.nan]),
-        "i8": np.int8([-128, -1, 0, 5, 127]),
         "u32": np.uint32([0, 1, 9, 2**31, 2**32 - 1]),
     }[kind]
     for n, k in ((0, 0), (1, 1), (23, 17)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from wyn.front.specialize import values as v
 from wyn.front.specialize.frames import Intrinsics, Use
@@ -64,13 +64,20 @@ def _inverse(use: Use, matrix: Value) -> Value:
     return _matrix([b.mul(_cofactor(b, columns, r, c), scale) for r in axis] for c in axis)
 
 
+def _largest_magnitude(use: Use, matrix: Value) -> Value:
+    b = use.b
+    sizes = [b.prim("abs", b.prim("stop_gradient", x)) for x in v.leaves(matrix)]
+    return reduce(partial(b.prim, "max"), sizes)
+
+
 def _outer(use: Use, left: Value, right: Value) -> Value:
     return _matrix([use.b.mul(x, y) for x in v.leaves(left)] for y in v.leaves(right))
 
 
 INTRINSICS: Intrinsics = {
     "component_sum": lambda use, vector: reduce(use.b.add, v.leaves(vector)),
+    "largest_magnitude": _largest_magnitude,
     "determinant": lambda use, matrix: _determinant(use.b, _columns(matrix)),
-    "inverse": _inverse,
+    "inverse_by_cofactors": _inverse,
     "outer": _outer,
 }
