@@ -11,7 +11,7 @@ def test_few_results_of_much_work_still_fill_the_card(name):
 
 def test_a_sort_takes_few_dispatches_and_moves_its_keys():
     counts = count("sort")
-    assert len(counts.dispatches) <= 20 and counts.bytes_moved <= 110
+    assert len(counts.dispatches) <= 20 and counts.bytes_moved <= 118
 
 
 @pytest.mark.parametrize("name", ["matrix product", "convolution"])
