@@ -115,6 +115,25 @@ def test_a_def_takes_its_types_from_its_arguments(program):
     assert "twice" not in list(program)
 
 
+def test_a_parameter_with_no_type_takes_that_of_its_argument():
+    source = """
+        def k = 2
+        def square(x) = x * x
+        def norm(xs) = sqrt(sum(xs * xs))
+        def steps(n) = iota(n) * k
+        def scaled(x) = f32.pi * x * f32(k)
+        def k = 3
+        def sum(xs: []f64) = xs[0]
+    """
+    program = wyn.compile(source, "interp")
+    assert (program.square(3), program.square(2.5)) == (9, 6.25)
+    assert program.square([[1.5, 2]]).tolist() == [[2.25, 4]]
+    assert program.norm(np.float64([1, 1])) == np.sqrt(2)
+    assert program.steps(np.int64(2)).tolist() == [0, 2]
+    assert_allclose(program.scaled([1.0]), [2 * np.pi], 1e-6)
+    assert wyn.grad(program.square)(3) == 6
+
+
 def test_a_def_is_transformed_and_pickled_like_an_entry():
     program = pickle.loads(pickle.dumps(wyn.compile("def cube<T>(x: T) = x * x * x", "gpu")))
     slopes = pickle.loads(pickle.dumps(wyn.vmap(wyn.grad(program.cube))))

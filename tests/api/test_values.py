@@ -113,3 +113,10 @@ def test_a_device_array_behaves_as_numpy_s(backend):
         x[2]
     with pytest.raises(ValueError, match="broadcast"):
         x + k[:2]
+
+
+def test_what_would_lose_values_is_refused():
+    with pytest.raises(wyn.ArgumentError, match="cannot hold exactly"):
+        wyn.ravel({"id": np.int64([2**60 + 1])})
+    with pytest.raises(wyn.ArgumentError, match="collect"):
+        wyn.ravel(pl.LazyFrame({"a": [1.0]}))

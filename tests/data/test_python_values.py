@@ -96,3 +96,8 @@ def test_what_cannot_be_saved_leaves_no_file(tmp_path, name, value, words):
     with pytest.raises(wyn.ArgumentError, match=words):
         save_data(tmp_path / name, value)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_table_keeps_the_largest_integers(tmp_path):
+    wyn.save_data(tmp_path / "ids.csv", np.uint64([2**64 - 1, 1]))
+    assert wyn.load_data(tmp_path / "ids.csv").tolist() == [2**64 - 1, 1]

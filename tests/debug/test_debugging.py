@@ -51,6 +51,8 @@ def test_a_gradient_is_told_from_the_function(debugged):
     np.testing.assert_allclose(program.backward([3, 4]), [0.6, 0.8])
     unused_value = debugged("entry main(x: f32) f32 = grad(|x| log(x), x)")
     assert failure(unused_value.main, -1).message == "`log(-1.0)` gives NaN"
+    at_a_constant = debugged("entry main() f32 = grad(|x| sqrt(x), 0.0)")
+    assert "derivative" in failure(at_a_constant.main).message
 
 
 def test_the_first_fault_is_the_first_in_the_program(debugged):

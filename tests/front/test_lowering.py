@@ -68,6 +68,7 @@ def lowered(text):
         ("", "reduce_by_index_2d([[1, 1]], (+), 0, [(0, 1), (0, 1)], [k, k])", "[[1, 7]]"),
         ("", "scatter([0, 0], [4294967297i64, 0], [k, k])", "[3, 0]"),
         ("", "expand(|x| x % k, |x, j| 10 * x + j, [0, 2, 3, 1, 6])", "[20, 21, 10]"),
+        ("", "map((| 4 -- a | b (\n), iota(2))", "[4, 5]"),
         ("", "map((| 4), filter((!= 1), iota(k)))", "[4, 6]"),
         # Sums whose payloads hold arrays
         (OPTION, "map(|i| if i == 1 then #some(iota(k)) else #none : option, iota(3))", "[#none, #some([0, 1, 2]), #none]"),

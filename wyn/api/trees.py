@@ -76,6 +76,8 @@ def _leaf(value: Any, place: str, leaves: list[HostArray]) -> _Builder:
     except ConversionError as error:
         raise ArgumentError(f"`{place}` {error.problem}") from None
     shape, dtype, is_plain = leaves[-1].shape, np.asarray(value).dtype, type(value) in (int, float)
+    if dtype.kind in "iu" and leaves[-1].tolist() != np.asarray(value).tolist():
+        raise ArgumentError(f"`{place}` has an integer that a float64 vector cannot hold exactly")
 
     def leaf(supply: Iterator[HostArray]) -> Any:
         numbers = next(supply).reshape(shape)

@@ -32,6 +32,11 @@ class Sketch(NamedTuple):
         most = max(map(len, columns), default=0)
         return [self._replace(parts=tuple(c[k % len(c)] for c in columns)) for k in range(most)]
 
+    def with_decimals(self) -> Sketch:
+        """Each integer that has no width of its own becomes a decimal."""
+        kind = Kind.DECIMAL if self.kind is Kind.INTEGER else self.kind
+        return Sketch(kind, tuple(part.with_decimals() for part in self.parts), self.labels)
+
     def to_data(self) -> list[Any]:
         return [self.kind.value, [part.to_data() for part in self.parts], self.labels]
 

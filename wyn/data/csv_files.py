@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wyn.base.scalars import BOOL, F64, I64
+from wyn.base.scalars import BOOL, F64, I64, U64
 from wyn.base.signature import Leaf, Type, leaves
 from wyn.base.source import Source
 from wyn.data.columns import Leaves, dotted, leaf_names
@@ -71,8 +71,9 @@ def load_table(source: Source, options: CsvOptions) -> dict[str, NDArray[Any]]:
         if has_names and texts and not any(map(is_value, texts)) and any(texts):
             return np.array(texts)
         if texts and all(text.lstrip("-").isalnum() for text in texts):
-            with suppress(ArgumentError):
-                return read_column(BOOL if texts[0].isalpha() else I64, texts, mark, place)
+            for scalar in [BOOL] if texts[0].isalpha() else [I64, U64]:
+                with suppress(ArgumentError):
+                    return read_column(scalar, texts, mark, place)
         return read_column(F64, texts, mark, place)
 
     if not (columns := list(map(read, numbers))):

@@ -37,7 +37,7 @@ from wyn.mir.nodes import (
     Vjp,
 )
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Var, const
+from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Const, Var, const
 
 _NEVER_AT_FAULT = frozenset(
     (
@@ -204,6 +204,10 @@ class ProgramWatcher(_Watcher):
         with self._called_from(marker):
             b.site = self.site(statement)
             results = super().rewrite(statement)
+            # Differentiation folds operations on constants, and leaves nothing to watch.
+            if all(isinstance(x, Const) for x in self.atoms([*statement.free, *op.primals])):
+                is_finite = b.prim("not", self._any_not_finite(results))
+                self._check(is_finite, "the derivative at this constant is not finite", [])
         self._derivatives, self._keeps_traces = self._derivatives - 1, keeps_traces
         return results
 

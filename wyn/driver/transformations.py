@@ -163,6 +163,8 @@ def parameters_after(transformation: Transformation, names: list[str]) -> list[s
 
 def sketches_before(transformation: Transformation, given: dict[str, Sketch]) -> dict[str, Sketch]:
     """The arguments that the original gets, when the transformed `def` is `given` these."""
+    if isinstance(transformation, Derivative):
+        given = given | {name: given[name].with_decimals() for name in listed(transformation.wrt)}
     match transformation:
         case Jvp() | Vjp():
             return dict(list(given.items())[:-1])

@@ -28,6 +28,8 @@ def fields_of(value: Any) -> Mapping[Any, Any] | None:
         return None
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(type(value), "collect_schema") and not hasattr(type(value), "height"):
+        raise ArgumentError("a lazy data frame has no values yet: call its `collect()` first")
     # Arrow has `column_names`; pandas and Polars have `columns`.
     attribute = next((x for x in ("column_names", "columns") if hasattr(type(value), x)), None)
     return None if attribute is None else _columns(value, list(getattr(value, attribute)))

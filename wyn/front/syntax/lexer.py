@@ -38,7 +38,8 @@ _TOKEN = re.compile(
 _POSITION = re.compile(r"\.[0-9]+")
 _POSITION_SECTION = re.compile(r"\.[0-9]+(?:\.[A-Za-z0-9_']+)*\s*\)")
 _BEFORE_CONSTRUCTOR = re.compile(r"(?:\s|--[^\n]*\n)*#[A-Za-z_]")
-_BAR_SECTION = re.compile(r"(?:[^|()]|\([^|()]*\))*\)")
+_NO_BAR = r'(?>--[^\n]*|"[^"\n]*"|[^|()])'
+_BAR_SECTION = re.compile(rf"(?:{_NO_BAR}|\({_NO_BAR}*\))*\)")
 _OWN_KIND = frozenset(("=", "->", "-", "!", "*", "<", ">", "|", "["))
 ENDS_OPERAND = frozenset(("NAME", "FIELD", "NUMBER", "CONSTRUCTOR", ")", "]", "}"))
 

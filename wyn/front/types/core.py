@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wyn.base.source import Span
+from wyn.front.syntax import ast
 from wyn.front.syntax.node import Node
 from wyn.front.types.model import Param, Size, Type
+from wyn.front.types.scopes import Module
 
 
 @dataclass(slots=True, eq=False)
@@ -47,6 +49,7 @@ class Definition:
     is_overloaded: bool = False  # typed by a rule of the checker's own
     linked: str | None = None
     folds: tuple[Fold, ...] = ()
+    origin: tuple[ast.Definition, Module] | None = None  # kept if a parameter has no type
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from wyn.errors import CompileError
 from wyn.front.syntax import ast
+from wyn.front.syntax.node import words_in
 from wyn.front.types import access, control, core, functions, literals
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
@@ -19,18 +22,21 @@ _RULES: Rules = {**literals.RULES, **functions.RULES, **access.RULES, **control.
 
 
 def check_definition(
-    node: ast.Definition, scope: Module
+    node: ast.Definition, scope: Module, expected: Callable[[Context], t.Function] | None = None
 ) -> tuple[core.Definition, list[CompileError]]:
     """The definition, which is fit to check its users against even if there are errors."""
+    definition = core.Definition(node.name, node.span, t.POISON)
+    is_typed = all(isinstance(each.pattern, ast.TypedPattern) for each in node.parameters or ())
+    if not (is_typed or node.span.source.is_library):
+        definition.origin = node, scope.snapshot(words_in(node))
     cx = Context(scope, _RULES, node.name)
     errors = cx.solver.errors
     declare_generics(cx, node.type_parameters)
-    definition = core.Definition(node.name, node.span, t.POISON)
     try:
         apply_attributes(cx, node, definition)
     except CompileError as error:
         cx.report(error)
-    body = definition.body = _body(cx, node)
+    body = definition.body = _body(cx, node, expected(cx) if expected else None)
     if node.parameters is not None:
         assert isinstance(body, core.Lambda)
         definition.is_function, definition.consumes = True, body.consumes
@@ -44,11 +50,11 @@ def check_definition(
     return definition, sorted(errors, key=lambda error: (error.line or 0, error.column or 0))
 
 
-def _body(cx: Context, node: ast.Definition) -> core.Expr:
+def _body(cx: Context, node: ast.Definition, expected: t.Function | None) -> core.Expr:
     if node.parameters is not None:
         patterns = tuple(parameter.pattern for parameter in node.parameters)
         return functions.function(
-            cx, node.span, patterns, node.result, node.body, is_top_level=True
+            cx, node.span, patterns, node.result, node.body, expected=expected, is_top_level=True
         )
     if node.result is None:
         assert node.body is not None

@@ -7,11 +7,13 @@ from wyn.base.scalars import I32, Scalar
 from wyn.base.sketch import Kind, Sketch
 from wyn.base.source import Span
 from wyn.errors import ArgumentError, CompileError, Location, Note
+from wyn.front.syntax import ast
 from wyn.front.types import core, names
 from wyn.front.types import model as t
 from wyn.front.types import needs as n
 from wyn.front.types.boundary import CheckedEntry, external_signature
 from wyn.front.types.context import Context
+from wyn.front.types.definitions import check_definition
 from wyn.front.types.scopes import Module, Space
 
 
@@ -44,7 +46,8 @@ def parameter_names(definition: core.Definition) -> list[str]:
 def instantiate(
     scope: Module, definition: core.Definition, sketches: tuple[Sketch, ...]
 ) -> CheckedEntry:
-    """The sketches settle only what the definition's own type leaves open."""
+    """The sketches settle only what the definition's text leaves open."""
+    definition = _retyped(definition, sketches)
     cx, span = Context(scope), definition.span
     body: core.Expr = names.reference(cx, definition, span)
     _name_sizes(definition.type, body.type)
@@ -68,6 +71,23 @@ def instantiate(
     hints = (None,) * (len(signature.size_names()) + len(signature.parameter_leaves()))
     entry = core.Definition(definition.name, span, type_, body=function, is_function=True)
     return CheckedEntry(entry, signature, hints)
+
+
+def _retyped(definition: core.Definition, sketches: tuple[Sketch, ...]) -> core.Definition:
+    """A parameter with no type has a default one by now. It takes its argument's, if it can."""
+    if definition.origin is None:
+        return definition
+    node, scope = definition.origin
+
+    def expected(cx: Context) -> t.Function:
+        result, *types = (cx.solver.fresh(node.span) for _ in range(len(sketches) + 1))
+        for parameter, type_, sketch in zip(node.parameters or (), types, sketches, strict=False):
+            if not isinstance(parameter.pattern, ast.TypedPattern):
+                _Learner(cx, node.span, "an argument").learn(type_, sketch)
+        return t.Function((*types, result))
+
+    retyped, errors = check_definition(node, scope, expected)
+    return definition if errors else retyped
 
 
 def _signature(

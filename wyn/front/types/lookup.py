@@ -66,9 +66,10 @@ def suggestions(scope: Module, space: Space, name: str, nearby: Iterable[str] = 
 
 def _declared_later(space: Space, name: str, use: Span) -> Span | None:
     keyword = {Space.VALUE: "def|extern", Space.MODULE: "module|functor"}.get(space, space.value)
-    declaration = re.compile(rf"\s*(?:local +)?(?:{keyword}) +({re.escape(name)})(?![\w'])")
-    for line, text in enumerate(use.source.text.split("\n")[use.line :], use.line + 1):
-        if name in text and (found := declaration.match(text)):
+    declaration = re.compile(rf"\b(?:{keyword}) +({re.escape(name)})(?![\w'])")
+    for line, text in enumerate(use.source.text.split("\n")[use.line - 1 :], use.line):
+        start = use.column if line == use.line else 0
+        if name in text and (found := declaration.search(text.partition("--")[0], start)):
             return Span(use.source, line, found.start(1) + 1, line, found.end(1) + 1)
     return None
 

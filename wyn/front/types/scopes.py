@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import product
 from typing import Any, TypeAlias
 
 from wyn.base.source import Span
@@ -81,10 +82,12 @@ class Module:
     def names(self, space: Space) -> list[str]:
         return [name for scope in self.chain() for kind, name in scope.members if kind is space]
 
-    def snapshot(self) -> Module:
-        """The scope as it is now, unchanged by later declarations."""
-        parent = self.parent and self.parent.snapshot() if self.is_open else self.parent
-        return Module(dict(self.members), parent, self.is_broken)
+    def snapshot(self, names: Collection[str] | None = None) -> Module:
+        """The scope as it is now, or just these names in it, unchanged by later declarations."""
+        parent = self.parent and self.parent.snapshot(names) if self.is_open else self.parent
+        keys = self.members if names is None else product(Space, names)
+        members = {key: self.members[key] for key in keys if key in self.members}
+        return Module(members, parent, self.is_broken)
 
     @property
     def is_open(self) -> bool:
