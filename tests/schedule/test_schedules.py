@@ -182,3 +182,33 @@ def test_a_constant_key_may_be_out_of_range(build, key, operator):
         reduce_by_index([0, 0, 0], {operator}, 0, map(|_| {key}, xs), xs)"""
     xs = np.arange(50)
     np.testing.assert_array_equal(build(source).main(xs), wyn.compile(source, "interp").main(xs))
+
+
+@pytest.mark.parametrize("shape", [(1, 4), (5, 8), (37, 44), (36, 45)])
+def test_a_slice_update_leaves_its_neighbours_alone(shape, build, rng):
+    entry = build("""
+        entry main<[n], [m]>(a: [n][m]i32, ks: [][4]i32) [n][m]i32 =
+          loop a for k in ks do
+            let a = a with [k[0]..k[1], k[2]..k[3]] = a[k[0]..k[1], k[2]..k[3]] * 3 + 1 in
+            a with [k[0].., ..k[2]] = tabulate_2d(n - k[0], k[2], |i, j| i - j)
+    """).main
+    a = integers(rng, *shape)
+    ks = np.hstack([np.sort(rng.integers(0, size + 1, (12, 2), np.int32)) for size in shape])
+    expected = a.copy()
+    for top, bottom, left, right in ks:
+        expected[top:bottom, left:right] = expected[top:bottom, left:right] * 3 + 1
+        expected[top:, :left] = np.subtract.outer(np.arange(shape[0] - top), np.arange(left))
+    assert_array_equal(entry(a, ks), expected)
+
+
+def test_elimination_updates_what_is_left_of_a_matrix(build, rng):
+    entry = build("""
+        entry main<[n]>(a: [n][n]i32) [n][n]i32 =
+          loop a for k < n do
+            let change = map(|f| map(|p| f * p, a[k, k + 1..]), a[k + 1.., k]) in
+            a with [k + 1.., k + 1..] = a[k + 1.., k + 1..] - change
+    """).main
+    expected = (a := integers(rng, 100, 100)).copy()
+    for k in range(100):
+        expected[k + 1 :, k + 1 :] -= np.outer(expected[k + 1 :, k], expected[k, k + 1 :])
+    assert_array_equal(entry(a), expected)

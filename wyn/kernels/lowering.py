@@ -110,6 +110,8 @@ def lower(
     if arrays >= target.storage_buffers or pace.pauses or makes_arrays(statement.op.body):
         # Only a binding of its own can hold atomic floats, and these kernels might pack theirs.
         tuning = replace(tuning, float_atomics=False)
+    if statement.op.working:
+        tuning = replace(tuning, repeats_stores=False)
     if statement.op.is_minor:
         tuning = replace(tuning, longest_run=1)
     frame = Frame(shared, tuning, statement.site, set(inputs.uniforms))
@@ -387,7 +389,7 @@ class _Maker:
             for lane in lanes:
                 if not result.shape:
                     self._write_slot(result, lane.value(write.value))
-                elif write.result in self.launch.working:
+                elif write.result in self.launch.working and write.value.shape:
                     replaced.append((self._place(write, lane), lane.view(write.value), result))
                 elif write.is_plain:
                     moves.append((self._place(write, lane), lane.datum(write.value)))

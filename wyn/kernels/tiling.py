@@ -217,10 +217,22 @@ def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]
     strips = Tiling(Layout.BLOCKS, tile, tuning.threads, tile, is_light=True)
     # With vector loads, the rows of a stencil's tile share most of what they read.
     axis, windows = find_windows(launch)
-    rows = 1 if not windows else 4 if unrolled_size(body) <= _SMALL_STENCIL else 2
+    if not windows and _has_column_loads(launch):
+        axis = len(indices) - 2
+    elif not windows:
+        return [replace(strips, aligned=True), strips] if may_be_ragged else [strips]
+    rows = 4 if unrolled_size(body) <= _SMALL_STENCIL else 2
     tall = (*tile[:axis], rows, *tile[axis + 1 :])
     best = replace(strips, tile=tall, least=tall, aligned=may_be_ragged)
     return [best, strips] if best != strips else [strips]
+
+
+def _has_column_loads(launch: Launch) -> bool:
+    """Whether the body loads something that is the same for every row, as an outer product does."""
+    statements = launch.body.statements
+    by_row, by_column = (dependents(statements, {index}) for index in launch.indices[-2:])
+    loads = (s.results[0] for s in statements if isinstance(s.op, Index))
+    return any(load in by_column and load not in by_row for load in loads)
 
 
 def _group_width(launch: Launch) -> int:

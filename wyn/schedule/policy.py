@@ -16,6 +16,7 @@ class Policy:
     points_a_thread: tuple[int, int, int]  # by the number of axes along which they share loads
     most_private_bins: int  # words of a histogram of which each worker has a copy
     shortest_chunk: int = 256  # of light elements
+    widens_slices: bool = False  # to whole vectors, where a lone element costs as much as four
     has_atomics: bool = True  # without them, results do not depend on which core comes first
 
 
@@ -36,6 +37,7 @@ _POLICIES = {
         most_for_one_worker=2048,
         points_a_thread=(4, 16, 64),
         most_private_bins=4096,
+        widens_slices=True,
     ),
 }
 _NATIVE = Policy(

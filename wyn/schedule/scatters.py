@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from wyn.base.scalars import F32, I32
 from wyn.mir.builder import as_array, like
@@ -10,7 +11,7 @@ from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
 from wyn.mir.queries import grid_of, is_separable
 from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Var, const, i32
-from wyn.schedule import estimates, shapes
+from wyn.schedule import estimates, shapes, slices
 from wyn.schedule.chunks import cut
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.nest import Body, Nest, Point
@@ -31,7 +32,7 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     scatter = _Scatter(nest, statement, policy)
     operator = scatter.output.operator
     if scatter.output.unique and not (operator and (scatter.has_rows or len(operator.neutral) > 1)):
-        return scatter.direct()
+        return scatter.in_slice() if policy.widens_slices else scatter.direct()
     if not policy.has_atomics:
         return scatter.in_turn() if operator is None else scatter.without_atomics()
     if operator is None:
@@ -131,6 +132,14 @@ class _Scatter:
             ", with atomics" if operator and not is_alone else ""
         )
         return self._launch(schedule, body, [*map(like, self.starts)], self.starts, grid)
+
+    def in_slice(self) -> Sequence[Atom]:
+        b, nest = self.b, self.nest
+        if (corner := slices.corner_of(nest, self.par, self.output)) is None:
+            return self.direct()
+        is_even = b.prim("eq", b.prim("mod", self.bins[-1], slices.QUAD), ZERO)
+        widened = partial(slices.in_quads, nest, self.statement, corner, self.starts)
+        return b.if_(nest.forecast.required(is_even), widened, self.direct)
 
     def in_stages(self) -> list[Atom]:
         """Sums of floats, with a second set of bins for each one's recent terms."""
