@@ -32,6 +32,21 @@ def test_a_long_loop_goes_on_in_later_dispatches(family, body):
     assert max(kernel.dispatches for kernel in entry.profile(xs)) > 2
 
 
+def test_a_loop_in_a_function_of_the_shader_pauses_too():
+    stirs = "let y = (y * 3) ^ x " * 60
+    source = f"""
+        def stirred(x: i32) i32 = let y = loop y = 999 * x while y > 7 do y - 7 {stirs} in y
+        entry main(xs: []i32) []i32 = map(|x| stirred(x) + stirred(x + 1), xs)
+    """
+    entry = wyn.compile(
+        source, "gpu", target=Target(probes_loops=False, dispatch_work=1 << 19)
+    ).main
+    xs = np.arange(99, dtype=np.int32)
+    assert "fn stirred" in entry.wgsl
+    assert_array_equal(entry(xs), wyn.compile(source, "interp").main(xs))
+    assert max(kernel.dispatches for kernel in entry.profile(xs)) > 2
+
+
 def test_a_launch_of_many_points_runs_in_slices(rng):
     source = """entry main(xs: []f32, n: i32) []f32 =
       map(|x| loop x for i < n do 0.5 * x + f32(i), xs)"""

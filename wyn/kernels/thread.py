@@ -10,6 +10,7 @@ from wyn.errors import CompileError, InternalError, Note
 from wyn.kernels import branches, ir, linear, loops, sequential, views
 from wyn.kernels.code import scalar_of
 from wyn.kernels.frame import Fault, Frame
+from wyn.kernels.fuel import calls_a_loop
 from wyn.kernels.ir import Memory, Space
 from wyn.kernels.lane import Datum, Lane
 from wyn.kernels.linear import Value
@@ -122,6 +123,10 @@ class ThreadCode:
                 place = views.part(code, view, lane.all(indices), is_safe=is_safe)
                 self.put_all([(place, lane.datum(value))])
                 return [view]
+            case Call(function, args) as call if self.frame.meters_loops and calls_a_loop(call):
+                return ThreadCode(self.frame, function.body).apply(
+                    function.body, Lane(), lane.all(args)
+                )
             case Call(function, args):
                 callee, faults = self._function(function)
                 before = linear.shift(self.frame.faults_before, self.frame.position(callee, faults))

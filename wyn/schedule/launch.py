@@ -104,8 +104,8 @@ class Launch(Op):
     """Runs `body` once for each point of `space`, a worker to a point, and then does `writes`.
 
     Each result starts as its entry in `inits`, or with arbitrary contents if that is None. The
-    body takes the point's indices, and its results are the atoms of the writes. It takes the results
-    named in `working` too: it may read its own places in them and, if it is alone, update them.
+    body takes the point's indices, and its results are the atoms of the writes. It also takes the
+    results named in `working`, to read its own places or, if it is the only worker, to update them.
     """
 
     space: Atoms

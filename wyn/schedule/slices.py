@@ -43,8 +43,8 @@ def in_quads(
 ) -> list[Atom]:
     """The destinations' rows must be a whole number of vectors long."""
     b, copier, par = nest.b, nest.copier, statement.op
-    assert isinstance(par, Par) and isinstance(output := par.outputs[0], Scatter)
-    sizes, coordinates = grid_of(par)
+    assert isinstance(par, Par) and isinstance(par.outputs[0], Scatter)
+    output, (sizes, coordinates) = par.outputs[0], grid_of(par)
     grid, lows, lengths = copier.atoms(sizes), [], []
     for first, size, bound in zip(
         corner, grid, copier.atoms(output.destinations[0].shape), strict=True
