@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg  # type: ignore[import-untyped]
 
 TOLERANCE = 2e-3
 
