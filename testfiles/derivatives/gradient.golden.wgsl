@@ -1,6 +1,7 @@
 struct Params_1 {
 	token: u32,
 	two: u32,
+	first_group_1: i32,
 	value_1: i32,
 	size_1: i32,
 	value_2: i32,
@@ -20,10 +21,10 @@ struct Params_2 {
 
 // sum_chunks at line 1: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_1: Params_1;
-@group(0) @binding(2) var<storage, read> xs_1: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> xs_1: array<f32>;
 @group(0) @binding(3) var<storage, read_write> xs_2: array<f32>;
 @group(0) @binding(4) var<storage, read_write> partials_1: array<f32>;
-var<workgroup> scan_grid_1: array<f32, 256>;
+var<workgroup> scan_grid_1: array<f32, 272>;
 var<workgroup> scan_rows_1: array<f32, 17>;
 
 @compute @workgroup_size(256)
@@ -33,88 +34,94 @@ fn main_sum_chunks_1(
 ) {
 	let group_1 = i32(wyn_group.x);
 	let member_1 = i32(wyn_member);
+	let first_group_1 = params_1.first_group_1;
 	let t_1 = params_1.value_1;
 	let size_1 = params_1.size_1;
 	let t_2 = params_1.value_2;
 	let t_3 = t_2 >> 4u;
 	let rounds_1 = params_1.rounds_1;
-	let t_4 = group_1 * rounds_1;
+	let t_4 = (first_group_1 + group_1) * rounds_1;
 	let t_5 = t_3 * 16i;
 	let t_6 = member_1 * (-1i);
-	let t_7 = member_1 < 16i;
-	let t_8 = member_1 * 16i;
-	let t_9 = member_1 == 0i;
+	let t_7 = member_1 + (member_1 >> 4u);
+	let t_8 = member_1 < 16i;
+	let t_9 = member_1 * 17i;
+	let t_10 = member_1 == 0i;
 	var round_1 = 0i;
 	if round_1 < rounds_1 { loop {
-		let t_10 = t_4 + round_1;
-		if t_10 < t_1 {
-			let t_11 = t_10 * t_3;
-			let t_12 = t_11 * 16i;
+		let t_11 = t_4 + round_1;
+		if t_11 < t_1 {
+			let t_12 = (t_11 * t_3) * 16i;
 			let t_13 = max(min((size_1 - t_12), t_5), 0i);
 			let t_14 = t_13 >> 10u;
 			var v_1 = 0.0f;
-			let t_15 = member_1 + (t_11 * 4i);
+			let t_15 = member_1 + t_12;
 			var tile_1 = 0i;
 			if tile_1 < t_14 { loop {
 				let t_16 = v_1;
-				let t_17 = t_15 + (tile_1 * 256i);
-				let t_18 = xs_1[t_17];
-				let t_19 = t_18.x * t_18.x;
-				let t_20 = t_18.y * t_18.y;
-				let t_21 = t_18.z * t_18.z;
-				let t_22 = t_18.w * t_18.w;
-				xs_2[t_17 * 4i + 0i] = (t_19 + t_19) + t_19;
-				xs_2[t_17 * 4i + 1i] = (t_20 + t_20) + t_20;
-				xs_2[t_17 * 4i + 2i] = (t_21 + t_21) + t_21;
-				xs_2[t_17 * 4i + 3i] = (t_22 + t_22) + t_22;
-				let t_23 = (((t_16 + (t_19 * t_18.x)) + (t_20 * t_18.y)) + (t_21 * t_18.z)) + (t_22 * t_18.w);
-				v_1 = t_23;
+				let t_17 = t_15 + (tile_1 * 1024i);
+				let x_1 = xs_1[t_17];
+				let t_18 = t_17 + 256i;
+				let x_2 = xs_1[t_18];
+				let t_19 = t_17 + 512i;
+				let x_3 = xs_1[t_19];
+				let t_20 = t_17 + 768i;
+				let x_4 = xs_1[t_20];
+				let t_21 = x_1 * x_1;
+				let t_22 = x_2 * x_2;
+				let t_23 = x_3 * x_3;
+				let t_24 = x_4 * x_4;
+				xs_2[t_17] = (t_21 + t_21) + t_21;
+				xs_2[t_18] = (t_22 + t_22) + t_22;
+				xs_2[t_19] = (t_23 + t_23) + t_23;
+				xs_2[t_20] = (t_24 + t_24) + t_24;
+				v_1 = (((t_16 + (t_21 * x_1)) + (t_22 * x_2)) + (t_23 * x_3)) + (t_24 * x_4);
 				continuing { tile_1++; break if tile_1 >= t_14; }
 			} }
-			let t_24 = v_1;
-			let t_25 = t_14 * 1024i;
-			let t_26 = (((t_6 + t_13) - t_25) + 255i) >> 8u;
-			var v_2 = t_24;
-			let t_27 = (member_1 + t_12) + t_25;
+			let t_25 = v_1;
+			let t_26 = t_14 * 1024i;
+			let t_27 = (((t_6 + t_13) - t_26) + 255i) >> 8u;
+			var v_2 = t_25;
+			let t_28 = t_15 + t_26;
 			var turn_1 = 0i;
-			if turn_1 < t_26 { loop {
-				let t_28 = v_2;
-				let t_29 = t_27 + (turn_1 * 256i);
-				let x_1 = xs_1[(t_29) >> 2u][(t_29) & 3i];
-				let t_30 = x_1 * x_1;
-				xs_2[t_29] = (t_30 + t_30) + t_30;
-				v_2 = t_28 + (t_30 * x_1);
-				continuing { turn_1++; break if turn_1 >= t_26; }
+			if turn_1 < t_27 { loop {
+				let t_29 = v_2;
+				let t_30 = t_28 + (turn_1 * 256i);
+				let x_5 = xs_1[t_30];
+				let t_31 = x_5 * x_5;
+				xs_2[t_30] = (t_31 + t_31) + t_31;
+				v_2 = t_29 + (t_31 * x_5);
+				continuing { turn_1++; break if turn_1 >= t_27; }
 			} }
-			let t_31 = v_2;
-			scan_grid_1[member_1] = t_31;
+			let t_32 = v_2;
+			scan_grid_1[t_7] = t_32;
 			workgroupBarrier();
-			if t_7 {
-				let t_32 = scan_grid_1[t_8];
-				var v_3 = t_32;
+			if t_8 {
+				let t_33 = scan_grid_1[t_9];
+				var v_3 = t_33;
 				for (var column_1 = 1i; column_1 < 16i; column_1++) {
-					let t_33 = v_3;
-					let t_34 = scan_grid_1[t_8 + column_1];
-					v_3 = t_33 + t_34;
+					let t_34 = v_3;
+					let t_35 = scan_grid_1[t_9 + column_1];
+					v_3 = t_34 + t_35;
 				}
-				let t_35 = v_3;
-				scan_rows_1[member_1] = t_35;
+				let t_36 = v_3;
+				scan_rows_1[member_1] = t_36;
 			}
 			workgroupBarrier();
-			if t_9 {
+			if t_10 {
 				var v_4 = 0.0f;
 				for (var row_1 = 0i; row_1 < 16i; row_1++) {
-					let t_36 = v_4;
-					let t_37 = scan_rows_1[row_1];
-					v_4 = t_36 + t_37;
+					let t_37 = v_4;
+					let t_38 = scan_rows_1[row_1];
+					v_4 = t_37 + t_38;
 				}
-				let t_38 = v_4;
-				scan_rows_1[16i] = t_38;
+				let t_39 = v_4;
+				scan_rows_1[16i] = t_39;
 			}
 			workgroupBarrier();
-			let t_39 = scan_rows_1[16i];
-			if t_9 {
-				partials_1[t_10] = t_39;
+			let t_40 = scan_rows_1[16i];
+			if t_10 {
+				partials_1[t_11] = t_40;
 			}
 			workgroupBarrier();
 		}
@@ -128,7 +135,7 @@ fn main_sum_chunks_1(
 // sum_combine at line 1: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<f32>;
-var<workgroup> scan_grid_2: array<f32, 256>;
+var<workgroup> scan_grid_2: array<f32, 272>;
 var<workgroup> scan_rows_2: array<f32, 17>;
 
 @compute @workgroup_size(256)
@@ -148,10 +155,10 @@ fn main_sum_combine_1(
 		continuing { turn_1++; break if turn_1 >= t_2; }
 	} }
 	let t_4 = v_1;
-	scan_grid_2[member_1] = t_4;
+	scan_grid_2[member_1 + (member_1 >> 4u)] = t_4;
 	workgroupBarrier();
 	if member_1 < 16i {
-		let t_5 = member_1 * 16i;
+		let t_5 = member_1 * 17i;
 		let t_6 = scan_grid_2[t_5];
 		var v_2 = t_6;
 		for (var column_1 = 1i; column_1 < 16i; column_1++) {

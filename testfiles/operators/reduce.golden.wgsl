@@ -1,6 +1,7 @@
 struct Params_1 {
 	token: u32,
 	two: u32,
+	first_group_1: i32,
 	value_1: i32,
 	value_2: i32,
 	size_1: i32,
@@ -23,7 +24,7 @@ struct Params_2 {
 @group(0) @binding(2) var<storage, read> xs_1: array<vec4<f32>>;
 @group(0) @binding(3) var<storage, read> ys_1: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read_write> partials_1: array<f32>;
-var<workgroup> scan_grid_1: array<f32, 256>;
+var<workgroup> scan_grid_1: array<f32, 272>;
 var<workgroup> scan_rows_1: array<f32, 17>;
 
 @compute @workgroup_size(256)
@@ -33,78 +34,80 @@ fn main_reduce_chunks_1(
 ) {
 	let group_1 = i32(wyn_group.x);
 	let member_1 = i32(wyn_member);
+	let first_group_1 = params_1.first_group_1;
 	let t_1 = params_1.value_1;
 	let t_2 = params_1.value_2;
 	let t_3 = t_2 >> 4u;
 	let size_1 = params_1.size_1;
 	let rounds_1 = params_1.rounds_1;
-	let t_4 = group_1 * rounds_1;
+	let t_4 = (first_group_1 + group_1) * rounds_1;
 	let t_5 = t_3 * 16i;
 	let t_6 = member_1 * (-1i);
-	let t_7 = member_1 < 16i;
-	let t_8 = member_1 * 16i;
-	let t_9 = member_1 == 0i;
+	let t_7 = member_1 + (member_1 >> 4u);
+	let t_8 = member_1 < 16i;
+	let t_9 = member_1 * 17i;
+	let t_10 = member_1 == 0i;
 	var round_1 = 0i;
 	if round_1 < rounds_1 { loop {
-		let t_10 = t_4 + round_1;
-		if t_10 < t_1 {
-			let t_11 = t_10 * t_3;
-			let t_12 = t_11 * 16i;
-			let t_13 = max(min((size_1 - t_12), t_5), 0i);
-			let t_14 = t_13 >> 10u;
+		let t_11 = t_4 + round_1;
+		if t_11 < t_1 {
+			let t_12 = t_11 * t_3;
+			let t_13 = t_12 * 16i;
+			let t_14 = max(min((size_1 - t_13), t_5), 0i);
+			let t_15 = t_14 >> 10u;
 			var v_1 = 0.0f;
-			let t_15 = member_1 + (t_11 * 4i);
+			let t_16 = member_1 + (t_12 * 4i);
 			var tile_1 = 0i;
-			if tile_1 < t_14 { loop {
-				let t_16 = v_1;
-				let t_17 = t_15 + (tile_1 * 256i);
-				let t_18 = xs_1[t_17];
-				let t_19 = ys_1[t_17];
-				let t_20 = (((t_16 + (t_18.x * t_19.x)) + (t_18.y * t_19.y)) + (t_18.z * t_19.z)) + (t_18.w * t_19.w);
-				v_1 = t_20;
-				continuing { tile_1++; break if tile_1 >= t_14; }
+			if tile_1 < t_15 { loop {
+				let t_17 = v_1;
+				let t_18 = t_16 + (tile_1 * 256i);
+				let t_19 = xs_1[t_18];
+				let t_20 = ys_1[t_18];
+				let t_21 = (((t_17 + (t_19.x * t_20.x)) + (t_19.y * t_20.y)) + (t_19.z * t_20.z)) + (t_19.w * t_20.w);
+				v_1 = t_21;
+				continuing { tile_1++; break if tile_1 >= t_15; }
 			} }
-			let t_21 = v_1;
-			let t_22 = t_14 * 1024i;
-			let t_23 = (((t_6 + t_13) - t_22) + 255i) >> 8u;
-			var v_2 = t_21;
-			let t_24 = (member_1 + t_12) + t_22;
+			let t_22 = v_1;
+			let t_23 = t_15 * 1024i;
+			let t_24 = (((t_6 + t_14) - t_23) + 255i) >> 8u;
+			var v_2 = t_22;
+			let t_25 = (member_1 + t_13) + t_23;
 			var turn_1 = 0i;
-			if turn_1 < t_23 { loop {
-				let t_25 = v_2;
-				let t_26 = t_24 + (turn_1 * 256i);
-				v_2 = t_25 + ((xs_1[(t_26) >> 2u][(t_26) & 3i]) * (ys_1[(t_26) >> 2u][(t_26) & 3i]));
-				continuing { turn_1++; break if turn_1 >= t_23; }
+			if turn_1 < t_24 { loop {
+				let t_26 = v_2;
+				let t_27 = t_25 + (turn_1 * 256i);
+				v_2 = t_26 + ((xs_1[(t_27) >> 2u][(t_27) & 3i]) * (ys_1[(t_27) >> 2u][(t_27) & 3i]));
+				continuing { turn_1++; break if turn_1 >= t_24; }
 			} }
-			let t_27 = v_2;
-			scan_grid_1[member_1] = t_27;
+			let t_28 = v_2;
+			scan_grid_1[t_7] = t_28;
 			workgroupBarrier();
-			if t_7 {
-				let t_28 = scan_grid_1[t_8];
-				var v_3 = t_28;
+			if t_8 {
+				let t_29 = scan_grid_1[t_9];
+				var v_3 = t_29;
 				for (var column_1 = 1i; column_1 < 16i; column_1++) {
-					let t_29 = v_3;
-					let t_30 = scan_grid_1[t_8 + column_1];
-					v_3 = t_29 + t_30;
+					let t_30 = v_3;
+					let t_31 = scan_grid_1[t_9 + column_1];
+					v_3 = t_30 + t_31;
 				}
-				let t_31 = v_3;
-				scan_rows_1[member_1] = t_31;
+				let t_32 = v_3;
+				scan_rows_1[member_1] = t_32;
 			}
 			workgroupBarrier();
-			if t_9 {
+			if t_10 {
 				var v_4 = 0.0f;
 				for (var row_1 = 0i; row_1 < 16i; row_1++) {
-					let t_32 = v_4;
-					let t_33 = scan_rows_1[row_1];
-					v_4 = t_32 + t_33;
+					let t_33 = v_4;
+					let t_34 = scan_rows_1[row_1];
+					v_4 = t_33 + t_34;
 				}
-				let t_34 = v_4;
-				scan_rows_1[16i] = t_34;
+				let t_35 = v_4;
+				scan_rows_1[16i] = t_35;
 			}
 			workgroupBarrier();
-			let t_35 = scan_rows_1[16i];
-			if t_9 {
-				partials_1[t_10] = t_35;
+			let t_36 = scan_rows_1[16i];
+			if t_10 {
+				partials_1[t_11] = t_36;
 			}
 		}
 		continuing { round_1++; break if round_1 >= rounds_1; }
@@ -117,7 +120,7 @@ fn main_reduce_chunks_1(
 // reduce_combine at line 3: a workgroup for each chunk
 @group(0) @binding(0) var<uniform> params_2: Params_2;
 @group(0) @binding(2) var<storage, read> partials_2: array<f32>;
-var<workgroup> scan_grid_2: array<f32, 256>;
+var<workgroup> scan_grid_2: array<f32, 272>;
 var<workgroup> scan_rows_2: array<f32, 17>;
 
 @compute @workgroup_size(256)
@@ -137,10 +140,10 @@ fn main_reduce_combine_1(
 		continuing { turn_1++; break if turn_1 >= t_2; }
 	} }
 	let t_4 = v_1;
-	scan_grid_2[member_1] = t_4;
+	scan_grid_2[member_1 + (member_1 >> 4u)] = t_4;
 	workgroupBarrier();
 	if member_1 < 16i {
-		let t_5 = member_1 * 16i;
+		let t_5 = member_1 * 17i;
 		let t_6 = scan_grid_2[t_5];
 		var v_2 = t_6;
 		for (var column_1 = 1i; column_1 < 16i; column_1++) {

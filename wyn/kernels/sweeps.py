@@ -21,7 +21,7 @@ Points = Sequence[Sequence[Value]]
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
-    """`compute` runs the body for some points, and `write` does the writes of the lanes it gives."""
+    """`compute` runs the body for some points, and `write` does the writes of its lanes."""
 
     code: Code
     launch: Launch
