@@ -106,10 +106,10 @@ def test_bench_ties_kernels_to_lines(wync, options):
     assert "next 2: median" in finished.out and "p.wyn:3:" in finished.out
 
 
-def test_test_runs_each_example_on_the_interpreter_and_in_both_families(wync):
+def test_test_runs_each_example_on_every_back_end(wync):
     finished = wync("test", ".")
     assert (finished.status, finished.err) == (0, "")
-    assert finished.out.startswith("9 passed in 1 file")
+    assert finished.out.startswith("12 passed in 1 file")
 
 
 @pytest.mark.parametrize(

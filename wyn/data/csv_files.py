@@ -158,6 +158,8 @@ def _by_name(table: Table, named: list[tuple[str, Leaf]], wanted: list[str]) -> 
     if wide := next((row for row in table.rows if row.width > len(table.headings)), None):
         problem = f"has {wide.width} cells, but row {line} has {len(table.headings)}"
         raise table.error(wide, problem, _SPLIT_WRONGLY)
+    if table.separator == " " and table.rows:  # Spaces do not show which cell a row lacks.
+        table.cells(len(table.headings) - 1)
 
     def group(name: str, leaf: Leaf) -> list[int]:
         names = (dotted(name, str(k)) for k in count()) if len(leaf.shape) == 2 else [name]

@@ -22,7 +22,7 @@ from wyn.errors import ArgumentError, DataWarning, Note
 
 _WHOLE_LINES = "\x1f"  # a separator that no text holds
 _DECLARED = re.compile(r'"?sep=(.)"?(?=\n)', re.I)  # as Excel reads it
-_READING = re.compile(r"\b\d+[.,]\d|^(trace|err(or)?|fail(ed)?|unknown|over|under)\b", re.I)
+_READING = re.compile(r"\b\d+[.,]\d|^\d+ \(|^(trace|err(or)?|fail(ed)?|unknown|over|under)\b", re.I)
 _EMPTY = "pass --empty keep for missing values, or else --empty drop"
 _INDEX = "pass --index drop if the first column names the rows, or else --index keep"
 
@@ -189,7 +189,7 @@ class Table:
             rows = [row for row in rows if row.cells or is_one_column]
             return [row if row.cells else Row(row.line, [""], 0) for row in rows]
         values = [row for row in rows if row.width or len(row.cells) == 1]
-        if gaps and values and not self.options.empty:
+        if gaps and not self.options.empty:
             # Spreadsheets pad a table's end with empty rows. pandas lacks a row only among floats.
             end = rows[-1].line if _are_real(values) else values[-1].line
             for above, row in pairwise([self.header, *rows]):
@@ -217,7 +217,8 @@ def _holds_values(row: Row, usual_width: int) -> bool:
     cells = [cell for cell in row.cells if cell]
     if row.width == usual_width and not row.is_comment:
         return any(map(might_be_value, cells))
-    return all(map(might_be_value, cells))  # A title may hold a number among its words.
+    # A title may hold a number among its words, and a row of values may end in a remark.
+    return all(map(might_be_value, cells[: max(usual_width, 2)]))
 
 
 def _settle(row: Row) -> str:
