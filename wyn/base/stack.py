@@ -99,9 +99,9 @@ def _allow_frames(frames: int) -> None:
     """Lets this thread alone go that much deeper.
 
     CPython counts down each thread's remaining frames, but `sys.setrecursionlimit` sets all the
-    counts. This thread's stands before the limit in its state, and Python 3.12 and 3.13 count C
-    frames after it. A word is changed only if it is seen to count calls, so under another layout
-    the usual limit would stay.
+    counts, and no public call sets one. In 3.11 to 3.14 this thread's stands before the limit in
+    its state, and 3.12 and 3.13 count C frames after it. A word is changed only if it is seen to
+    count calls, so under another layout the usual limit would stay.
     """
     words = (ctypes.c_int * _STATE_WORDS).from_address(_thread_state())
 
