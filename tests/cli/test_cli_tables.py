@@ -200,6 +200,14 @@ def test_a_long_file_may_leave_ascii_late(echo):
     assert np.load("out.npy")[-1].tolist() == [-3, 4]
 
 
+@pytest.mark.parametrize("separator", ", \t;")
+def test_a_very_wide_table_is_read(echo, separator):
+    values = np.random.default_rng(0).normal(size=(3, 500))
+    Path("in.csv").write_text("\n".join(separator.join(map(str, row)) for row in values))
+    echo("[][]f64", "in.csv", "-o", "out.npy")
+    np.testing.assert_equal(np.load("out.npy"), values)
+
+
 def test_the_decimal_option_settles_doubt(echo):
     assert echo("[][]f32", saved("1.234;2\n"), "--decimal", "comma") == "[[1234.0, 2.0]]"
     assert echo("[][]f32", saved("1.234;2\n"), "--decimal", "point") == "[[1.234, 2.0]]"

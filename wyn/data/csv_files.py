@@ -7,9 +7,9 @@ and so on. Records find their columns by those names, and other types by positio
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import count, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ def read_csv(source: Source, named: list[tuple[str, Leaf]], options: CsvOptions)
         grid = np.empty((len(table.rows), len(group)), leaf.scalar.dtype)
         for position, column in enumerate(group):
             grid[:, position] = read_column(leaf.scalar, cells[column], mark, _place(table, column))
-            _refuse_total(table, grid[:, position])
+        _refuse_total(table, grid.T)
         if not leaf.shape and grid.size != 1:
             raise ArgumentError(f"{table.file} should have one row of values, not {len(grid)}")
         return grid if len(leaf.shape) == 2 else grid.reshape((-1,) * len(leaf.shape))
@@ -78,8 +78,7 @@ def load_table(source: Source, options: CsvOptions) -> dict[str, NDArray[Any]]:
 
     if not (columns := list(map(read, numbers))):
         return {"": np.empty(0)}
-    for column in columns:
-        _refuse_total(table, column)
+    _refuse_total(table, [column for column in columns if column.dtype.kind != "U"])
     if has_names:
         return dict(zip(names, columns, strict=True))
     return {"": columns[0] if len(columns) == 1 else np.stack(columns, axis=1)}
@@ -100,15 +99,16 @@ def _place(table: Table, column: int) -> Place:
     return lambda k: f"row {table.rows[k].line}, column {column + 1} of {table.file}"
 
 
-def _refuse_total(table: Table, column: NDArray[Any]) -> None:
+def _refuse_total(table: Table, columns: Iterable[NDArray[Any]]) -> None:
     """A last row is a total if it says so, and its number bears that out or its label is alone."""
-    if table.options.footer is not None or len(column) < 2 or column.dtype.kind not in "iuf":
+    if table.options.footer is not None or len(table.rows) < 2:
         return
     *rows, last = table.rows
-    for label in filter(None, map(_SUMMARY.fullmatch, last.cells)):
+    for label, column in product(filter(None, map(_SUMMARY.fullmatch, last.cells)), columns):
         total = np.nansum(column[:-1], dtype=float) / (len(rows) if label["mean"] else 1)
         is_alone = label[0][0].isupper() and not any(label[0] in row.cells for row in rows)
-        if np.isclose(column[-1], total, 1e-3) or (is_alone and not label["mean"]):
+        is_borne_out = column.dtype != bool and np.isclose(column[-1], total, 1e-3)
+        if is_borne_out or (is_alone and not label["mean"]):
             remedy = "pass --footer 1 to leave it out, or --footer 0 to read it"
             raise table.error(last, "is a total", remedy)
 

@@ -208,8 +208,9 @@ def _sniff(text: str) -> str:
     """The separator. As in NumPy, spaces set the cells apart where there is none."""
     import clevercsv
 
-    sample = re.sub(r"(?m)^#.*\n| ", "", text[:100_000]).splitlines(keepends=True)[:100]
-    dialect = clevercsv.Sniffer().sniff("".join(sample), delimiters=",;\t|")
+    # The library is very slow on long cells, and a row of spaces and numbers is one to it.
+    sample = re.findall(r"(?m)^(?!#).{1,400}", text[:1_000_000].replace(" ", ""))[:100]
+    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=",;\t|")
     return (dialect and dialect.delimiter) or " "
 
 
