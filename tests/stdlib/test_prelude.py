@@ -98,3 +98,20 @@ def test_released_functions_take_abstract_types_and_vectors(interpret):
         [[4, 2], [2, 10]], [[1, 10], [3, 30]]
     )
     assert_allclose([solved, spread], [[2, 1.9545], [1, 10]], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("n", "k"), [(0, 0), (9, 9), (300, 0), (300, 4)])
+def test_the_first_of_a_sort_are_selected(interpret, rng, n, k):
+    main = interpret(
+        """entry main(xs: []f32, k: i32) ([]i32, []f32, []f32, []f32) =
+          let order = argsort(xs) in
+          (order[..k], take(k, sort(xs)), sort_by_key(abs, xs)[0..k],
+           grad(|xs| sum(take(k, sort(xs))), xs))"""
+    )
+    xs = rng.integers(-50, 50, n).astype(np.float32)
+    order, least, nearest, slope = main(xs, k)
+    assert np.array_equal(order, np.argsort(xs, stable=True)[:k])
+    assert np.array_equal(least, xs[order]) and np.array_equal(slope, np.isin(range(n), order))
+    assert np.array_equal(nearest, xs[np.argsort(abs(xs), stable=True)[:k]])
+    with pytest.raises(wyn.RunError, match="out of bounds"):
+        main(xs, n + 1)

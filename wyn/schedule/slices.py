@@ -26,7 +26,7 @@ def corner_of(nest: Nest, par: Par, output: Scatter) -> list[Atom] | None:
     is_plain = not (has_loops(par.body) or any(value.shape for value in output.values))
     if not (is_plain and 1 < len(coordinates) == len(output.indices)):
         return None
-    corner, b = [], nest.b
+    corner, b = list[Atom](), nest.b
     for index, coordinate in zip(output.indices, coordinates, strict=True):
         form = form_of(index, _DEPTH)
         terms = {var: factor for var, factor in form.items() if var and var is not coordinate}
@@ -34,7 +34,7 @@ def corner_of(nest: Nest, par: Par, output: Scatter) -> list[Atom] | None:
         if not is_fixed or not any(var is coordinate and k == 1 for var, k in form.items() if var):
             return None
         parts = [b.mul(nest.copier.atom(var), i32(factor)) for var, factor in terms.items()]
-        corner.append(reduce(b.add, parts, i32(form.get(None, 0))))
+        corner.append(reduce(b.add, [i32(form.get(None, 0)), *parts]))
     return corner
 
 

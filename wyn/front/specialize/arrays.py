@@ -107,6 +107,7 @@ INTRINSICS: Intrinsics = {
     "length": lambda _, array: v.shape_of(array)[0],
     "at": lambda use, array, index: v.element(use.b, array, index),
     "generate": _generate,
+    "first_part": lambda use, count, array: use.machine.first_part(array, count),
     **dict.fromkeys(("zip", "zip3", "zip4", "zip5"), lambda _, *arrays: v.pair(*arrays)),
     **dict.fromkeys(("unzip", "unzip3", "unzip4", "unzip5"), lambda _, array: array),
     "flatten": _flatten,

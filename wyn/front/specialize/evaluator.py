@@ -53,6 +53,7 @@ class Evaluator:
 
     b: Builder
     _specialized: dict[Hashable, _Specialized] = field(default_factory=dict)
+    _prefixes: dict[Hashable, tuple[Global, Sequence[Value]]] = field(default_factory=dict)
     _steps: int = 0
 
     def evaluate(self, node: core.Expr, frame: Frame) -> Value:
@@ -94,8 +95,22 @@ class Evaluator:
                 assert isinstance(definition.body, core.Lambda)
                 checked = self._bind(definition.body, arguments, _frame(function))
                 result = self._call(function, checked)
+            if definition.prefix:
+                key = self.b.depth, *v.leaves(result)
+                self._prefixes[key] = replace(function, definition=definition.prefix), arguments
         self.b.site = site
         return result
+
+    def first_part(self, array: Value, count: Atom) -> Value:
+        """`array`, or its first `count` elements if those can be made without the rest.
+
+        One from an enclosing block is left alone, since a loop would make its part at each trip.
+        """
+        leaves = v.leaves(array)
+        if not leaves or (found := self._prefixes.get((self.b.depth, *leaves))) is None:
+            return array
+        function, arguments = found
+        return self.apply(function, [self.b.size(count), *arguments])
 
     def _plainer(self, used: Global, plain: core.Definition) -> Global:
         if any(isinstance(each, t.Array) for each in used.types[1:]):

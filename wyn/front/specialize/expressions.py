@@ -16,7 +16,7 @@ from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.front.types.solver import operation_of
 from wyn.mir.nodes import Hints
-from wyn.mir.values import Atom, Var, const
+from wyn.mir.values import ZERO, Atom, Var, const
 
 
 def _all(m: Machine, nodes: tuple[core.Expr, ...], frame: Frame) -> tuple[Value, ...]:
@@ -78,7 +78,13 @@ def _subscripts(
 def _index(m: Machine, node: core.Index, frame: Frame) -> Value:
     subject, subscripts = m.evaluate(node.subject, frame), _subscripts(m, node.subscripts, frame)
     m.b.site = frame.site(node.span)
-    return indexing.read(m.b, subject, subscripts)
+    result = indexing.read(m.b, subject, subscripts)
+    match subscripts:
+        case [indexing.Bounds(start, stop, None), *rest] if stop and start in (None, ZERO):
+            part = m.first_part(subject, indexing.saturated(m.b, stop))
+            if part is not subject:
+                return indexing.read(m.b, part, [indexing.Bounds(None, None, None), *rest])
+    return result
 
 
 def _update(m: Machine, node: core.Update, frame: Frame) -> Value:

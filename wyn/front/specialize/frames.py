@@ -13,6 +13,7 @@ from wyn.front.types import core
 from wyn.front.types import model as t
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Hints
+from wyn.mir.values import Atom
 
 NO_HINTS = Hints()
 
@@ -49,6 +50,8 @@ class Machine(Protocol):
     def evaluate(self, node: core.Expr, frame: Frame) -> Value: ...
 
     def apply(self, function: Value, arguments: Sequence[Value], hints: Hints = ...) -> Value: ...
+
+    def first_part(self, array: Value, count: Atom) -> Value: ...
 
 
 @dataclass(slots=True)

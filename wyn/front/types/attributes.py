@@ -1,10 +1,11 @@
 """Which attributes may stand where.
 
-The library has six of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
+The library has seven of its own. `#[intrinsic]` marks an `extern` that the compiler implements, and
 `#[overloaded]` a function that it types. `#[componentwise]` lifts a function on scalars to vectors
 and arrays.
 `#[widened]` has a function on data compute in `f32` where it is used at `f16`.
 `#[otherwise("f")]` names a plainer function, which serves vectors and abstract types.
+`#[prefix("f")]` names one that takes a count first, and gives only that many of the results.
 `#[requires("A: float")]` constrains a type parameter: to one of `needs.KINDS`, to `data` (no
 functions), to `tree F`, whose floats have the type `F`, or to `array F`: `F` at any rank.
 """
@@ -102,9 +103,9 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
         case "widened":
             definition.is_widened = True
         case "otherwise":
-            (name,) = attribute.arguments
-            assert isinstance(name, ast.String)
-            definition.otherwise = cx.scope.get(Space.VALUE, name.value)
+            definition.otherwise = _named(cx, attribute)
+        case "prefix":
+            definition.prefix = _named(cx, attribute)
         case "requires":
             for text in attribute.arguments:
                 assert isinstance(text, ast.String)
@@ -112,6 +113,13 @@ def _apply_library(cx: Context, attribute: ast.Attribute, definition: Definition
         case _:
             return False
     return True
+
+
+def _named(cx: Context, attribute: ast.Attribute) -> Definition | None:
+    (name,) = attribute.arguments
+    assert isinstance(name, ast.String)
+    named: Definition | None = cx.scope.get(Space.VALUE, name.value)
+    return named
 
 
 def _constrain(cx: Context, owner: str, name: str, kind: str, leaf: str = "") -> None:

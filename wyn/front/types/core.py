@@ -46,6 +46,7 @@ class Definition:
     is_componentwise: bool = False  # declared on scalars, and lifted to vectors and arrays
     is_widened: bool = False  # computed in `f32` where it is used at `f16`
     otherwise: Definition | None = None  # what runs where its first type is no built-in scalar
+    prefix: Definition | None = None  # what runs where only its first results are taken
     is_overloaded: bool = False  # typed by a rule of the checker's own
     linked: str | None = None
     folds: tuple[Fold, ...] = ()
