@@ -1,6 +1,7 @@
 """Settings for every test: passes are verified, and the user's cache is left alone."""
 
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ import wyn
 from wyn.target import Family, Target
 
 os.environ["WYN_VERIFY"] = "1"
+# A shell's background jobs ignore Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
