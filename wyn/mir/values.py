@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -83,6 +84,7 @@ def const(scalar: Scalar, value: Any) -> Const:
     if scalar.is_float:
         with np.errstate(over="ignore"):
             value = float(scalar.dtype.type(value))
+        value = math.nan if math.isnan(value) else value  # whose sign would otherwise be chance
         key = value.hex()  # tells the zeros apart, and makes NaN equal to itself
     elif scalar is BOOL:
         key = value = bool(value)
