@@ -50,7 +50,7 @@ def _module(compiled: Compiled) -> str:
     return "\n".join(
         [
             "// Written by wync: a Wyn program, and the runtime that executes it on WebGPU.\n",
-            f"export const wgsl = {template(_unindented(compiled.wgsl))};\n",
+            f"export const wgsl = {template(_tightened(compiled.wgsl))};\n",
             f"export const plan = {plan_expression(plan_to_json(compiled))};\n",
             *(_inline(f"runtime/{module}.js") for module in _MODULES),
             "export const load = (options) => loadProgram(wgsl, plan, options);",
@@ -69,6 +69,11 @@ def _inline(path: str) -> str:
 def _unindented(code: str) -> str:
     """WGSL or JavaScript without indentation, blank lines or lines that are only a comment."""
     return re.sub(r"(?m)^[ \t]*(//.*\n|/\*\*.*\*/\n|\n)?", "", code)
+
+
+def _tightened(wgsl: str) -> str:
+    """WGSL without the spaces beside signs that cannot join a neighbour to make another token."""
+    return re.sub(r"(?<!>) ([=+]|\*(?= [\w(])|-(?= [\w(])) |(?<=[,:]) | (?=\{)", r"\1", _unindented(wgsl))
 
 
 def _read(path: str) -> str:

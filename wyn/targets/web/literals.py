@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 _LESS_THAN = "\\u003c"
+_LONGEST_REPEATED = 4
 
 
 def literal(value: Any) -> str:
@@ -20,13 +21,16 @@ def template(text: str) -> str:
 
 
 def plan_expression(plan: dict[str, Any]) -> str:
-    """It spells out each location, and the keys of each kind of step, only once."""
+    """It spells out each location and long name, and the keys of each kind of step, only once."""
     locations: dict[str, int] = {}
+    names: dict[str, str] = {}
     makers: dict[str, str] = {}
 
     def expression(data: Any) -> str:
         if isinstance(data, list):
             return f"[{','.join(map(expression, data))}]"
+        if isinstance(data, str) and len(data) > _LONGEST_REPEATED:
+            return names.setdefault(literal(data), f"${len(names):x}")
         if not isinstance(data, dict):
             return literal(data)
         if isinstance(data.get("line"), int):
@@ -38,11 +42,11 @@ def plan_expression(plan: dict[str, Any]) -> str:
             name = makers.setdefault(maker, f"{op}{len(makers)}")
             return f"{name}({','.join(expression(data[key]) for key in keys)})"
         # Computed keys, since a plain `__proto__` would set the prototype.
-        pairs = (f"[{literal(key)}]:{expression(value)}" for key, value in data.items())
+        pairs = (f"[{expression(key)}]:{expression(value)}" for key, value in data.items())
         return f"{{{','.join(pairs)}}}"
 
     body = expression(plan)
     lines = [f"const {name} = {maker};" for maker, name in makers.items()]
-    return "\n".join(
-        ["(() => {", f"const at = [{','.join(locations)}];", *lines, f"return {body};", "})()"]
-    )
+    strings = f"const [{','.join(names.values())}] = [{','.join(names)}];"
+    tables = [f"const at = [{','.join(locations)}];", strings]
+    return "\n".join(["(() => {", *tables, *lines, f"return {body};", "})()"])
