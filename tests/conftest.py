@@ -23,9 +23,10 @@ def private_cache(tmp_path_factory):
 
 def pytest_addoption(parser):
     parser.addoption(
+        "--all-back-ends",
         "--both-families",
         action="store_true",
-        help="run every case in tests/programs in both kernel families, not in one or the other",
+        help="run every case in tests/programs natively and in both kernel families",
     )
 
 

@@ -99,7 +99,7 @@ def test_the_web_target_writes_a_module_and_a_page(wync):
     assert {".ts", ".html"} <= {path.suffix for path in Path("site").iterdir()}
 
 
-@pytest.mark.parametrize("options", [[], ["--transfer"]])
+@pytest.mark.parametrize("options", [["--backend", "cpu"], ["--backend", "gpu", "--transfer"]])
 def test_bench_ties_kernels_to_lines(wync, options):
     finished = wync("bench", "p.wyn", "replicate(5000, 1)", "--runs", "2", *options)
     assert (finished.status, finished.err) == (0, "")

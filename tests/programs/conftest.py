@@ -1,7 +1,7 @@
 """Runs whole programs on the interpreter, natively and on the adapter.
 
-Every case runs on the first two. To save time, the cases of one test take turns at the two
-kernel families, unless --both-families is given. A test with no cases runs in both.
+Every case runs on the interpreter. To save time, the cases of one test take turns at native code
+and the two kernel families, unless --all-back-ends is given. A test with no cases runs on all.
 """
 
 import functools
@@ -21,6 +21,7 @@ SETTINGS = {
     "cpu-family": {"WYN_SCHEDULE": "cpu"},
     "gpu-family": {"WYN_SCHEDULE": "gpu", "WYN_PORTABLE": "1"},
 }
+COMPILED = [name for name in SETTINGS if name != "interp"]
 
 
 def pytest_collection_modifyitems(config, items):
@@ -32,12 +33,20 @@ def pytest_collection_modifyitems(config, items):
     for (_, name), cases in groups.items():
         if name == "interp":
             dropped.update(filter(_needs_an_adapter, cases))
-        elif name == "native":
+            continue
+        if name == "native":
             dropped.update(filter(_needs_shaders, cases))
-        elif len(cases) > 1 and not config.getoption("--both-families"):
+        if len(cases) > 1 and not config.getoption("--all-back-ends"):
             turns = [case for case in cases if not _runs_in_both(case)]
-            dropped.update(turns[name == "gpu-family" :: 2])
+            own = {turns[turn % len(turns)] for turn in _turns(name, len(turns))}
+            dropped.update(set(turns) - own)
     items[:] = [item for item in items if item not in dropped]
+
+
+def _turns(name, count):
+    """Every third, and one at least."""
+    first = COMPILED.index(name)
+    return range(first, max(count, first + 1), len(COMPILED)) if count else ()
 
 
 def _needs_an_adapter(item):

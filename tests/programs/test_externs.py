@@ -9,7 +9,7 @@ from black_box import same
 
 import wyn
 
-pytestmark = pytest.mark.device
+pytestmark = [pytest.mark.device, pytest.mark.shaders]
 
 PRIMES = [n for n in range(2, 312) if all(n % d for d in range(2, n))]
 

@@ -93,7 +93,7 @@ def test_results_have_the_same_bits_on_every_call_and_from_every_thread(rng):
 
 
 def test_an_array_beyond_what_can_be_addressed_is_refused():
-    with pytest.raises(wyn.DeviceError, match="elements"):
+    with pytest.raises(wyn.DeviceError, match="may have at most"):
         native("""
             entry main(n: i32) f32 =
               (loop m = replicate(n, replicate(n, 1.0)) for i < n do m with [i, i] = 0.0)[0, 1]

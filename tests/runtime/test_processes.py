@@ -91,7 +91,7 @@ def test_a_forked_child_gets_advice(run):
 
 def test_with_no_adapter_only_the_default_back_end_falls_back(run):
     script = """
-        import wgpu
+        import wgpu.backends.wgpu_native
         wgpu.gpu.enumerate_adapters_sync = lambda: []
         source = "entry main(xs: []i32) []i32 = map((+ 1), xs)"
         for move in (np.asarray, wyn.to_device):
@@ -100,4 +100,4 @@ def test_with_no_adapter_only_the_default_back_end_falls_back(run):
             wyn.compile(source, backend="gpu").main(xs)
     """
     (line,) = run(script, WYN_ADAPTER="").splitlines()
-    assert "interpreter" in line and "driver" in line
+    assert "natively" in line
