@@ -73,7 +73,8 @@ def _unindented(code: str) -> str:
 
 def _tightened(wgsl: str) -> str:
     """WGSL without the spaces beside signs that cannot join a neighbour to make another token."""
-    return re.sub(r"(?<!>) ([=+]|\*(?= [\w(])|-(?= [\w(])) |(?<=[,:]) | (?=\{)", r"\1", _unindented(wgsl))
+    spaced = r"(?<!>) ([=+]|[*-](?= [\w(])) |(?<=[,:]) | (?=\{)"
+    return re.sub(spaced, r"\1", _unindented(wgsl))
 
 
 def _read(path: str) -> str:
