@@ -36,6 +36,7 @@ def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False)
         function = _tidy(function, as_one_reduction)
         if (combined := combine_in_place(function)) is not None:
             function = remove_dead_code(combined)
+            function = merge_operators(function, record) or function
         return complete_swaps(function)
 
     procedures = Procedures(fused)
