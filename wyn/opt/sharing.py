@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from wyn.mir.nodes import (
     Block,
@@ -13,11 +13,14 @@ from wyn.mir.nodes import (
     Output,
     Par,
     Prim,
+    Reduce,
+    Scan,
     Scatter,
+    Stack,
     Statement,
     operator_of,
 )
-from wyn.mir.values import Atom, Const
+from wyn.mir.values import Atom, Const, Var
 
 
 class Patterns:
@@ -40,6 +43,22 @@ class Patterns:
             )
             self._known[statement] = self._numbers.setdefault(pattern, len(self._numbers))
         return self._known[statement]
+
+    def distinct_results(self, par: Par, results: Sequence[Var]) -> list[Atom]:
+        """`results`, with the first in place of each that repeats it, as after merging."""
+        firsts: dict[Hashable, Atom] = {}
+        distinct: list[Atom] = []
+        for output, own in par.grouped(results):
+            keys: Sequence[Hashable] = own
+            if isinstance(output, Stack):
+                keys = output.values
+            elif isinstance(output, Reduce | Scan) and len(par.outputs) > 1:
+                body, neutral = output.operator.body, output.operator.neutral
+                free = tuple(body.free)
+                fold = type(output), output.values, neutral, free, self._block(body, _Names(free))
+                keys = [(fold, position) for position in range(len(own))]
+            distinct += map(firsts.setdefault, keys, own)
+        return distinct
 
     def _block(self, block: Block, names: _Names) -> Hashable:
         names.bind((*block.params, *block.sizes))

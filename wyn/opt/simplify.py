@@ -128,11 +128,14 @@ class _Simplifier(Rewriter):
             return [self.b.reshape(a, (size, *a.shape[1:])) for a in self.atoms(copied)]
         results = super().par(par)
         made = results[0].definition if results and isinstance(results[0], Var) else None
-        if made and isinstance(made.op, Par) and (picked := single_terms(self.b, made)):
+        if not (made and isinstance(made.op, Par)):
+            return results
+        if picked := single_terms(self.b, made):
             return picked
-        if self._interchange and made and isinstance(made.op, Par) and len(made.op.outputs) == 1:
-            return self._interchange(self.b, made.op) or results
-        return results
+        if self._interchange and len(made.op.outputs) == 1:
+            if interchanged := self._interchange(self.b, made.op):
+                return interchanged
+        return self._patterns.distinct_results(made.op, made.results)
 
     def _short_reduction(self, par: Par) -> list[Atom]:
         if par.size is ONE:
