@@ -14,7 +14,7 @@ from wyn.kernels.linear import Value
 from wyn.kernels.unrolling import makes_arrays, unrolls_fully
 from wyn.kernels.views import View
 from wyn.mir.analysis.cost import unrolled_size
-from wyn.mir.nodes import Atoms, Block, Call, Check, If, Loop, Par, Prim, Statement
+from wyn.mir.nodes import Atoms, Block, Call, Check, If, Index, Loop, Par, Prim, Statement
 from wyn.mir.values import ZERO, Atom, Const, Var, i32
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def is_harmless(loop: Loop) -> bool:
 
 
 def _is_spent_before(body: Block, carry: Var, after: Atom) -> bool:
-    """Whether a map makes an array carry's next value after the last use of the old one."""
+    """Whether a map makes each element of a carry's next value after the last use of the old."""
     maker = after.definition if isinstance(after, Var) and after.shape else None
     if maker is None or maker not in body.statements or after.shape != carry.shape:
         return False
@@ -54,9 +54,31 @@ def _is_spent_before(body: Block, carry: Var, after: Atom) -> bool:
     for statement in body.statements[:position]:
         if not (_is_map(statement) or aliases.isdisjoint(statement.free)):
             aliases.update(result for result in statement.results if result.shape)
-    later = [var for statement in body.statements[position:] for var in statement.free]
+    later = [var for statement in body.statements[position + 1 :] for var in statement.free]
     is_used_once = body.results.count(after) == 1 and after not in later
-    return _is_map(maker) and is_used_once and aliases.isdisjoint([*later, *body.results])
+    return (
+        is_used_once
+        and aliases.isdisjoint([*later, *body.results])
+        and (aliases - {carry}).isdisjoint(maker.free)
+        and _reads_only_what_it_replaces(maker, after, carry, ())
+    )
+
+
+def _reads_only_what_it_replaces(maker: Statement, made: Atom, old: Var, at: Atoms) -> bool:
+    """Whether a nest of maps reads `old[at]` only where it is about to store in `made`."""
+    par = maker.op
+    if not (isinstance(par, Par) and par.is_map):
+        return False
+    at, element = (*at, par.index), par.body.results[maker.results.index(made)]
+    readers = [statement for statement in par.body.statements if old in statement.free]
+    if not readers or old in par.body.results:
+        return old not in maker.free
+    if element.shape:
+        is_inner = len(readers) == 1 and element in readers[0].results
+        return is_inner and _reads_only_what_it_replaces(readers[0], element, old, at)
+    reads = (s.op for s in par.body.walk() if old in s.op.operands())
+    is_whole = any(old in block.results for s in par.body.walk() for block in s.op.blocks())
+    return not is_whole and all(isinstance(op, Index) and op.indices == at for op in reads)
 
 
 def _is_map(statement: Statement) -> bool:
