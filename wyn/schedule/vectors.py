@@ -257,12 +257,11 @@ class _Chooser:
         self, option: _Option, body: Block, length: float, points: float, rows: float
     ) -> tuple[int, int]:
         """The threads of a workgroup, and how many of `rows` each takes at once."""
-        lanes, loops = (
-            self.processor.lanes,
-            [s.op for s in body.walk() if isinstance(s.op, Par | Loop)],
-        )
-        if not loops or not option.is_plain or option.cycles < _WORTH_WIDENING:
+        lanes = self.processor.lanes
+        loops = [s.op for s in body.walk() if isinstance(s.op, Par | Loop)]
+        if not loops or not _gains_by_widening(option, body):
             return lanes, 1
+        rows = rows if option.is_plain else 0
         most = self._most_vectors(option, body, min(length, points / 2 / self.processor.cores))
         sums = max(
             len(op.body.results) * max((r.scalar.words for r in op.body.results), default=1)
@@ -279,7 +278,7 @@ class _Chooser:
     def _most_vectors(self, option: _Option, body: Block, length: float) -> int:
         """As many as four, if they are nearly full and the code stays short."""
         lanes, size = self.processor.lanes, _code_size(body)
-        if not option.is_plain or option.cycles < _WORTH_WIDENING:
+        if not _gains_by_widening(option, body):
             return 1
         return next(
             count
@@ -290,6 +289,12 @@ class _Chooser:
                 and ceil(length / (count * lanes)) * count <= 1.2 * ceil(length / lanes)
             )
         )
+
+
+def _gains_by_widening(option: _Option, body: Block) -> bool:
+    """Gathers and arrays for each lane cost more when wider, but less than a loop's waits."""
+    has_steps = any(isinstance(statement.op, Loop) for statement in body.walk())
+    return option.cycles >= _WORTH_WIDENING and (option.is_plain or has_steps)
 
 
 def _own_cycles(statement: Statement) -> float:
