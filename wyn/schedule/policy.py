@@ -34,9 +34,9 @@ _POLICIES = {
         uses_groups=False,
         enough_threads=256,
         enough_groups=0,
-        most_for_one_worker=2048,
+        most_for_one_worker=6144,
         points_a_thread=(4, 16, 64),
-        most_private_bins=4096,
+        most_private_bins=32_768,
         widens_slices=True,
     ),
 }
