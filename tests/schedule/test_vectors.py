@@ -108,3 +108,12 @@ def test_a_transposed_row_does_not_ask_for_its_own_twin():
     m = np.arange(20_011, dtype=np.int32)[None]
     turned, sums = wyn.compile(source, "cpu").main(m)
     assert np.array_equal(turned, m.T) and np.array_equal(sums, m[0])
+
+
+@pytest.mark.parametrize("scalar", ["i8", "u16", "f16", "f32", "i64", "f64"])
+def test_a_filter_of_each_width(scalar, target, rng):
+    dtype = np.dtype(f"{scalar[0]}{int(scalar[1:]) // 8}")
+    xs = rng.integers(-(2**62), 2**62, 1001)
+    xs = (xs / 2**60 if dtype.kind == "f" else xs).astype(dtype)
+    source = f"entry main(xs: []{scalar}) []{scalar} = filter((> 1), xs)"
+    np.testing.assert_array_equal(wyn.compile(source, backend="cpu").main(xs), xs[xs > 1])

@@ -118,7 +118,7 @@ class Array:
         value = function.widened(value, self.width)
         self._prefetch(ramp, True)
         if mask is not None:
-            value = value.call("experimental.vector.compress", mask, f"{value.type} undef")
+            value = value.compressed(mask)
             mask = function.ramp(1, self.width) < function.widened(
                 mask.counted("ctpop"), self.width
             )

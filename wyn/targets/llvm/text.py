@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from wyn.base.scalars import BOOL, F16, F32, F64, I32, Scalar
+from wyn.base.scalars import BOOL, F16, F32, F64, I32, U8, U16, U32, U64, Scalar
 from wyn.mir.values import const
 
 RARE = ", !prof !0"
@@ -15,6 +15,7 @@ METADATA = '!0 = !{!"branch_weights", i32 1, i32 100000}'
 
 _FLOATS = {F16: "half", F32: "float", F64: "double"}
 _ELEMENTS = {s: _FLOATS.get(s) or f"i{s.bits}" for s in Scalar}
+_UNSIGNED = {scalar.bits: scalar for scalar in (U8, U16, U32, U64)}
 _ORDERINGS = ("lt", "le", "gt", "ge")
 
 
@@ -91,6 +92,22 @@ class Value:
         chosen = f"<{len(positions)} x i32> {integers(positions)}"
         text = f"shufflevector {self}, {self.type} zeroinitializer, {chosen}"
         return self.function.pure(text, self.scalar, len(positions))
+
+    def compressed(self, mask: Value) -> Value:
+        """The elements that `mask` chooses come first. The rest are undefined.
+
+        It works on words: LLVM's code for a vector of several registers crashes.
+        """
+        whole = _UNSIGNED[self.scalar.bits]
+
+        def word(bits: Value) -> Value:
+            words = bits.resized(U32)
+            kept = words.call("experimental.vector.compress", mask, f"{words.type} undef")
+            return kept.resized(whole)
+
+        bits = self.cast("bitcast", whole)
+        kept = word(bits) | word(bits >> 32) << 32 if whole is U64 else word(bits)
+        return kept.cast("bitcast", self.scalar)
 
     def element(self, position: Value) -> Value:
         if self.width == 1:
