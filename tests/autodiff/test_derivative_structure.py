@@ -8,7 +8,7 @@ from differentiable import FUNCTIONS
 
 from wyn.base.source import Source
 from wyn.driver import pipeline
-from wyn.mir.nodes import If, Loop, Par, Scatter
+from wyn.mir.nodes import If, Loop, Par, Prim, Scatter
 from wyn.mir.values import Const
 
 RNN = """
@@ -127,3 +127,9 @@ def test_the_inner_sums_of_a_nest_are_computed_once():
           sin(sum(map(|row| sin(sum(map2(|p, q| tan(p * q), row, x))), a))), xs)), a)""")
     # Once for the value, and once for the slope.
     assert sum(getattr(s.op, "name", "") == "tan" for s in code) == 2
+
+
+def test_the_gradient_of_a_mean_does_not_compute_it():
+    code = statements("entry main(xs: []f32) []f32 = grad(|xs| mean(map(sin, xs)), xs)")
+    names = {statement.op.name for statement in code if isinstance(statement.op, Prim)}
+    assert "cos" in names and "sin" not in names

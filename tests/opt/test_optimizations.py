@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from optimizing import Optimized
 
 import wyn
 from wyn.base.source import Source
@@ -127,3 +128,14 @@ def test_a_large_table_under_a_branch_is_uploaded(build, shape):
     assert_array_equal(
         entry([-1, 5, 999]), [0, *(table if table.ndim == 1 else table[:, 1])[[5, 999]]]
     )
+
+
+def test_merged_operators_do_equal_work_once():
+    optimized = Optimized("""
+        entry main(m: [][]i32) ([]i32, ([]i32, []i32)) =
+          (map(|r| sum(r * r), m), unzip(map(|r| (sum(r * r), maximum(r)), m)))
+    """)
+    assert [len(par.body.results) for par in optimized.ops(Par)] == [2, 2]
+    m = XS.reshape(2, 4)
+    squares, (again, tops) = optimized(m)
+    assert_array_equal([squares, again, tops], [(m * m).sum(1), (m * m).sum(1), m.max(1)])

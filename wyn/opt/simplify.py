@@ -132,10 +132,9 @@ class _Simplifier(Rewriter):
             return results
         if picked := single_terms(self.b, made):
             return picked
-        if self._interchange and len(made.op.outputs) == 1:
-            if interchanged := self._interchange(self.b, made.op):
-                return interchanged
-        return self._patterns.distinct_results(made.op, made.results)
+        interchange = self._interchange if len(made.op.outputs) == 1 else None
+        interchanged = interchange(self.b, made.op) if interchange else None
+        return interchanged or self._patterns.distinct_results(made.op, made.results)
 
     def _short_reduction(self, par: Par) -> list[Atom]:
         if par.size is ONE:
