@@ -9,7 +9,6 @@ from itertools import compress
 from wyn.mir.nodes import (
     Atoms,
     Block,
-    Check,
     Function,
     If,
     Loop,
@@ -46,9 +45,10 @@ def pruned(block: Block, results: Atoms, params: tuple[Var, ...] | None = None) 
 
 def _is_needed(statement: Statement, live: set[Atom]) -> bool:
     unused = live.isdisjoint(statement.results) and live.isdisjoint(statement.sizes)
-    # A procedure's own checks must run, as they would were it inlined.
-    has_checks = calls_procedure(statement) and statement.can_fail
-    return not unused or has_checks or isinstance(statement.op, Check)
+    # What has no results is there for its checks. A procedure's run as if it were inlined.
+    return not unused or (
+        (not statement.results or calls_procedure(statement)) and statement.can_fail
+    )
 
 
 def _bound_by(arrays: Sequence[Var], sizes: tuple[Var, ...]) -> tuple[Var, ...]:
