@@ -114,9 +114,11 @@ def _compiled(source: str, way: str) -> Run:
         compiled = entry.unit.ahead_of_time("main", Target(Family(family)))
         entry = entry.like(CompiledUnit("<source>", compiled), "main")
     portable = "1" if kind == "portable" else "0"
+    settings = os.environ | {"WYN_SCHEDULE": family, "WYN_PORTABLE": portable, "WYN_CACHE": "off"}
 
     def run(arguments: dict[str, Any]) -> Any:
-        with patch.dict(os.environ, WYN_SCHEDULE=family, WYN_PORTABLE=portable, WYN_CACHE="off"):
+        # The real environment is left alone, since a driver's threads may be reading it.
+        with patch("os.environ", settings):
             return entry(**arguments)
 
     return run
