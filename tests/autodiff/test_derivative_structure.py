@@ -133,3 +133,10 @@ def test_the_gradient_of_a_mean_does_not_compute_it():
     code = statements("entry main(xs: []f32) []f32 = grad(|xs| mean(map(sin, xs)), xs)")
     names = {statement.op.name for statement in code if isinstance(statement.op, Prim)}
     assert "cos" in names and "sin" not in names
+
+
+def test_a_sum_of_two_products_is_taped_as_one():
+    program = pipeline.load(Source("test", RNN.replace("HINT", "")), Path())
+    code = pipeline.mir_for_interpreter(program, "main", optimize=True).body.walk()
+    forward = next(s.op for s in code if isinstance(s.op, Loop))
+    assert len(forward.rows) == 2  # the state, and the argument of `tanh`

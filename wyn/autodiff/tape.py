@@ -16,7 +16,7 @@ from wyn.autodiff.keeping import SHORT, Keeping
 from wyn.autodiff.stacking import LoopHead, Stacked, merge_branches, stack_loop, stack_map
 from wyn.base.array_names import TAPE_NAME
 from wyn.mir.builder import Builder
-from wyn.mir.nodes import Block, If, Index, Loop, Par, Reduce, Statement
+from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Reduce, Statement
 from wyn.mir.queries import defining_op, trips
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import fresh_size
@@ -93,14 +93,35 @@ def _costly(loop: Loop, keeping: Keeping) -> Iterator[Statement]:
         return
     rank = max((len(carry.shape) for carry in loop.carries), default=0)
     yield from keeping.in_loop(loop, rank)
+    logged: set[Atom] = set()
     for statement in loop.body.statements:
-        if isinstance(statement.op, Par) and _has_fixed_shape(statement, loop):
-            ops = [statement.op, *(inner.op for inner in statement.op.body.walk())]
-            reduces = any(
-                isinstance(out, Reduce) for op in ops if isinstance(op, Par) for out in op.outputs
-            )
-            if reduces and all(len(result.shape) <= rank for result in statement.results):
-                yield statement
+        par, results = statement.op, statement.results
+        is_slim = all(len(result.shape) <= rank for result in results)
+        if not (isinstance(par, Par) and is_slim and _has_fixed_shape(statement, loop)):
+            continue
+        ops = [par, *(inner.op for inner in par.body.walk())]
+        if any(isinstance(out, Reduce) for op in ops if isinstance(op, Par) for out in op.outputs):
+            logged.update(results)
+            yield statement
+        elif par.is_map:
+            yield from _sums_of_logs(statement, logged, loop)
+
+
+def _sums_of_logs(statement: Statement, logged: set[Atom], loop: Loop) -> Iterator[Statement]:
+    """Where a map adds elements of two logs, a log of the sum can take the place of both."""
+    par = statement.op
+    assert isinstance(par, Par)
+    for inner in par.body.statements:
+        match inner.op:
+            case Index(array, (index,)) if array in logged and index is par.index:
+                logged.update(inner.results)
+            case Prim("add" | "sub", args) if logged.issuperset(args):
+                logged.update(inner.results)
+                yield inner
+            case Par(is_map=True) if _has_fixed_shape(inner, loop):
+                yield from _sums_of_logs(inner, logged, loop)
+    pairs = zip(statement.results, par.body.results, strict=True)
+    logged.update([result for result, value in pairs if value in logged])
 
 
 def _reads_in_place(loop: Loop) -> Iterator[Statement]:
