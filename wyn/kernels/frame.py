@@ -15,7 +15,7 @@ from wyn.kernels.code import Code, scalar_of
 from wyn.kernels.ir import Memory, Space, Temp
 from wyn.kernels.linear import Value
 from wyn.kernels.tuning import Tuning
-from wyn.kernels.views import View, element_count
+from wyn.kernels.views import QUAD, View, element_count
 from wyn.mir import nodes
 from wyn.mir.folding import prim_of
 from wyn.mir.values import TRUE, ZERO, Atom, Const, Var, i32
@@ -238,6 +238,9 @@ class Frame:
         elif self.tuning.is_native:
             own = linear.scale(self.code.mul(self.group, self.input(capacity)), self.width)
             view = View(memory, self.code.add(own, self.thread), tuple(shape), i32(self.width))
+        elif not self.tuning.coalesces and bounds and _is_whole_quads(bounds[-1]):
+            quads = self.code.prim("shr", self.input(capacity), i32(2))
+            view = View(memory, linear.scale(self.code.mul(self.thread, quads), QUAD), tuple(shape))
         else:  # interleaved, so that neighbouring threads touch neighbouring words
             view = View(memory, self.thread, tuple(shape), self.input(self.threads))
         self.check_fits(view)
@@ -252,3 +255,7 @@ class Frame:
                 fits = code.prim("in_range", count, linear.shift(self.input(scratch.capacity), 1))
                 self.has_checks = True
                 code.emit(ir.Require(code.operand(fits), self.number(scratch.check), count))
+
+
+def _is_whole_quads(bound: Bound) -> bool:
+    return isinstance(bound, Const) and bound.value % QUAD == 0

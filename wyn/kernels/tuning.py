@@ -22,6 +22,7 @@ class Tuning:
     longest_thread: int = 1 << 24  # operations that one thread runs in well under a second
     thinnest_slice: int = 32_768  # threads; a dispatch of fewer leaves much of the adapter idle
     stages: bool = False  # whether a workgroup copies what its threads share into its own memory
+    coalesces: bool = True  # whether neighbouring threads' words are fetched together
     subgroups: bool = False
     float_atomics: bool = False
     repeats_stores: bool = False  # whether tiles that overlap may both store their equal values
@@ -56,6 +57,7 @@ _TUNINGS = {
         unroll_budget=10_000,
         longest_thread=1 << 27,
         thinnest_slice=256,
+        coalesces=False,
         repeats_stores=True,
     ),
 }
