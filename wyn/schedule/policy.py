@@ -36,7 +36,7 @@ _POLICIES = {
         enough_groups=0,
         most_for_one_worker=6144,
         points_a_thread=(4, 16, 64),
-        most_private_bins=32_768,
+        most_private_bins=4096,
         widens_slices=True,
     ),
 }
