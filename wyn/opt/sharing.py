@@ -44,12 +44,12 @@ class Patterns:
             self._known[statement] = self._numbers.setdefault(pattern, len(self._numbers))
         return self._known[statement]
 
-    def distinct_results(self, par: Par, results: Sequence[Var]) -> list[Atom]:
+    def distinct_results(self, par: Par, results: tuple[Var, ...]) -> list[Atom]:
         """`results`, with the first in place of each that repeats it, as after merging."""
-        firsts: dict[Hashable, Atom] = {}
+        firsts: dict[object, Atom] = {}
         distinct: list[Atom] = []
         for output, own in par.grouped(results):
-            keys: Sequence[Hashable] = own
+            keys: Sequence[object] = own
             if isinstance(output, Stack):
                 keys = output.values
             elif isinstance(output, Reduce | Scan) and len(par.outputs) > 1:
