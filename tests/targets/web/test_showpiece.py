@@ -29,7 +29,7 @@ def test_the_painting_comes_to_resemble_the_picture(site):
           const { dataset, textContent } = document.getElementById("status");
           return dataset.step >= 30 || !/^(Compiling|Step)/.test(textContent);
         }""",
-        timeout=300_000,
+        timeout=900_000,  # SwiftShader takes minutes, and more beside other tests
     )
     assert site.page.inner_text("#status").startswith("Step")
     picture, painting = (site.page.evaluate(SMALL_COPY, name) for name in ("picture", "painting"))
