@@ -202,7 +202,10 @@ def _divergent(launch: Launch, length: int, threads: int) -> list[Tiling]:
 def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]:
     """Runs within a row, for a body that needs its indices: the row's are then found once a run."""
     last, body, indices = launch.space[-1], launch.body, launch.indices
-    length = min(tuning.streaming_tile, 2 * QUAD)
+    axis, windows = find_windows(launch) if len(indices) > 1 else (0, [])
+    # Without loads to share, more copies of a heavy body would only be more code.
+    is_heavy = not windows and unrolled_size(body) > _LIGHT
+    length = QUAD if is_heavy else min(tuning.streaming_tile, 2 * QUAD)
     if len(indices) == 1 or (isinstance(last, Const) and last.value < length):
         return []
     used = [
@@ -216,8 +219,7 @@ def _strips(launch: Launch, tuning: Tuning, may_be_ragged: bool) -> list[Tiling]
     tile = (*[1] * (len(indices) - 1), length)
     strips = Tiling(Layout.BLOCKS, tile, tuning.threads, tile, is_light=True)
     # With vector loads, the rows of a stencil's tile share most of what they read.
-    axis, windows = find_windows(launch)
-    if not windows and _has_column_loads(launch):
+    if not (windows or is_heavy) and _has_column_loads(launch):
         axis = len(indices) - 2
     elif not windows:
         return [replace(strips, aligned=True), strips] if may_be_ragged else [strips]
@@ -291,7 +293,14 @@ def _unshared_work(body: Block, indices: list[Var]) -> float:
     varying = [dependents(statements, {index}) for index in indices]
     loops = [s.op.body for s in statements if isinstance(s.op, Par | Loop)]
     steps = [s for loop in loops if not has_loops(loop) for s in loop.statements]
-    rest = [s for s in body.statements if isinstance(s.op, Prim) and s.results[0].scalar.is_float]
+    looped = {inner for loop in loops for inner in loop.walk()}
+    rest = [
+        s
+        for s in statements
+        if isinstance(s.op, Prim)
+        and s not in looped
+        and any(atom.scalar.is_float for atom in (*s.op.args, *s.results))
+    ]
     return max(
         sum(statement_size(s) for s in part if not any(v.isdisjoint(s.free) for v in varying))
         for part in (steps, rest)
