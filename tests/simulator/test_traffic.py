@@ -9,9 +9,9 @@ def test_few_results_of_much_work_still_fill_the_card(name):
     assert count(name).threads >= 65_536
 
 
-def test_a_sort_takes_few_dispatches_and_moves_its_keys():
+def test_a_sort_takes_few_dispatches_and_stores_its_keys_in_runs():
     counts = count("sort")
-    assert len(counts.dispatches) <= 20 and counts.bytes_moved <= 118
+    assert len(counts.dispatches) <= 20 and counts.bytes_moved <= 64 and counts.sector_ratio <= 1.3
 
 
 @pytest.mark.parametrize("name", ["matrix product", "convolution"])

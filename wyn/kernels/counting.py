@@ -6,13 +6,17 @@ its own tell how many earlier steps of the round have counted there.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wyn.base.scalars import BOOL, I32
 from wyn.kernels import ir, linear, views
+from wyn.kernels.code import Code
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
+from wyn.kernels.runs import RunWriter
 from wyn.mir.folding import prim_of
 from wyn.mir.nodes import Check, Index, Loop, Prim, Statement, Update
 from wyn.mir.sizes import dependents
@@ -34,19 +38,23 @@ class Counting:
     step: Atom
     before: list[Statement]  # those that need no count
     after: list[Statement]
+    stores: list[Update]  # into the other carries
 
 
 def as_counting(loop: Loop) -> Counting | None:
-    if loop.count is None or loop.reverse or len(loop.carries) != 1:
+    if loop.count is None or loop.reverse or len(loop.carries) != 1 + loop.hints.stores:
         return None
-    (counts,), statements = loop.carries, loop.body.statements
+    counts, *stored = loop.carries
+    statements = [s for s in loop.body.statements if set(stored).isdisjoint(s.free)]
+    others = (s.op for s in loop.body.statements if s not in statements)
+    stores = [op for op in others if isinstance(op, Update)]
     users = [statement for statement in statements if counts in statement.free]
     match counts.shape, [statement.op for statement in users]:
         case (Const(value=bins),), [Index(_, (at,)), Update(_, (again,), value)] if at is again:
             (seen,), sum_ = users[0].results, prim_of(value)
         case _:
             return None
-    if counts.scalar is not I32 or bins > _MOST_BINS or loop.next_carries != users[1].results:
+    if counts.scalar is not I32 or bins > _MOST_BINS or loop.next_carries[:1] != users[1].results:
         return None
     if sum_ is None or sum_.name != "add" or sum_.args.count(seen) != 1:
         return None
@@ -64,39 +72,91 @@ def as_counting(loop: Loop) -> Counting | None:
     ):
         return None
     before = [statement for statement in rest if late.isdisjoint(statement.free)]
-    return Counting(at, seen, step, before, [s for s in rest if s not in before])
+    return Counting(at, seen, step, before, [s for s in rest if s not in before], stores)
 
 
 def run_counting(
     group: GroupCode, statement: Statement, loop: Loop, counting: Counting, lane: Lane
 ) -> None:
-    assert loop.count is not None
-    code, member, width = group.code, group.member_id, group.width
-    counts = group.own(statement, loop.inits[0], statement.results[0], lane)
-    stacks = [group.allocate(result, lane) for result in statement.results[1:]]
-    words, (bins,) = width // _WORD_BITS, loop.carries[0].shape
-    masks = group.exchange_area(Var(I32, (i32(words), bins), "bins_taken"), 0)
-    masks.memory.is_atomic = True
-    size = group.trip_count(loop.count, lane)
-    with views.shared_out(code, views.element_count(code, masks.shape), member, width) as cell:
-        views.store(code, masks.memory, code.add(masks.offset, cell), ZERO)
-    code.barrier(is_essential=True)
-    own_word = code.divide(member, i32(_WORD_BITS))
-    own_bit = code.prim("shl", ONE, code.remainder(member, i32(_WORD_BITS)))
-    with code.counting(
-        ZERO, code.divide(linear.shift(size, width - 1), i32(width)), "round"
-    ) as turn:
-        index, step = code.add(linear.scale(turn, width), member), lane.fork()
-        step.bind(loop.index, code.prim("min", index, linear.shift(size, -1)))
+    run, code = _Run(group, statement, loop, counting, lane), group.code
+    targets = [run.carries[store.array] for store in counting.stores]
+    if counting.step is ONE and RunWriter.repays(group, targets):
+        writer = RunWriter(group, run.counts, targets)
+        with code.counting(ZERO, _turns(code, run.size, writer.length), "tile") as tile:
+            first = linear.scale(tile, writer.length)
+            writer.begin(code.sub(run.size, first))
+            with writer.each_round() as turn:
+                start = code.add(first, linear.scale(turn, group.width))
+                with code.when(code.less(start, run.size)), run.round(start) as step:
+                    at, seen = step.all([counting.bin, counting.seen])
+                    writer.hold(turn, at, seen, run.stores(step))
+            writer.finish()
+    else:
+        with (
+            code.counting(ZERO, _turns(code, run.size, group.width), "round") as turn,
+            run.round(linear.scale(turn, group.width)) as step,
+        ):
+            for target, (address, value) in zip(targets, run.stores(step), strict=True):
+                views.store(code, target.memory, address, value)
+    lane.bind_all(statement.results, [*run.carries.values(), *run.stacks])
+
+
+def _turns(code: Code, count: Value, each: int) -> Value:
+    return code.divide(linear.shift(count, each - 1), i32(each))
+
+
+class _Run:
+    def __init__(
+        self, group: GroupCode, statement: Statement, loop: Loop, counting: Counting, lane: Lane
+    ) -> None:
+        assert loop.count is not None
+        self._group, self._loop, self._counting, self._lane = group, loop, counting, lane
+        code, results = group.code, statement.results
+        self._words, (bins,) = -(-group.width // _WORD_BITS), loop.carries[0].shape
+        self._masks = masks = group.exchange_area(
+            Var(I32, (i32(self._words), bins), "bins_taken"), 0
+        )
+        masks.memory.is_atomic = True
+        self.carries = {
+            carry: group.own(statement, init, result, lane)
+            for carry, init, result in zip(loop.carries, loop.inits, results, strict=False)
+        }
+        self.counts = self.carries[loop.carries[0]]
+        self.stacks = [group.allocate(result, lane) for result in results[len(loop.inits) :]]
+        self.size = group.trip_count(loop.count, lane)
+        cells = views.element_count(code, masks.shape)
+        with views.shared_out(code, cells, group.member_id, group.width) as cell:
+            views.store(code, masks.memory, code.add(masks.offset, cell), ZERO)
+        code.barrier(is_essential=True)
+
+    def stores(self, step: Lane) -> list[tuple[Value, Value]]:
+        """The address and the value of each of a step's stores."""
+        code = self._group.code
+        return [
+            (
+                views.address_of(code, self.carries[u.array], step.all(u.indices)),
+                step.value(u.value),
+            )
+            for u in self._counting.stores
+        ]
+
+    @contextmanager
+    def round(self, first: Value) -> Iterator[Lane]:
+        """Take the steps from `first` on, and then emit for each thread that had one."""
+        group, code, counting, masks = self._group, self._group.code, self._counting, self._masks
+        own_word = code.divide(group.member_id, i32(_WORD_BITS))
+        own_bit = code.prim("shl", ONE, code.remainder(group.member_id, i32(_WORD_BITS)))
+        index, step = code.add(first, group.member_id), self._lane.fork()
+        step.bind(self._loop.index, code.prim("min", index, linear.shift(self.size, -1)))
         group.thread.run(counting.before, [step])
-        at, is_real = step.value(counting.bin), code.less(index, size)
+        at, is_real = step.value(counting.bin), code.less(index, self.size)
         adds = code.prim("and", is_real, code.prim("ne", step.value(counting.step), ZERO))
         with code.when(adds):
             address = code.operand(views.address_of(code, masks, [own_word, at]))
             code.emit(ir.AtomicUpdate(masks.memory, "or", address, code.operand(own_bit)))
         code.barrier(is_essential=True)
-        cells = [views.part(code, masks, [i32(word), at]) for word in range(words)]
-        seen = total = views.read(code, views.part(code, counts, [at]))
+        cells = [views.part(code, masks, [i32(word), at]) for word in range(self._words)]
+        seen = total = views.read(code, views.part(code, self.counts, [at]))
         for word, cell_at in enumerate(cells):
             taken = views.read(code, cell_at)
             partly = code.select(
@@ -107,12 +167,12 @@ def run_counting(
             total = code.add(total, code.prim("popc", taken))
         code.barrier(is_essential=True)
         with code.when(code.prim("and", adds, code.prim("eq", linear.shift(seen, 1), total))):
-            group.thread.put_all([(views.part(code, counts, [at]), total)])
+            group.thread.put_all([(views.part(code, self.counts, [at]), total)])
             group.thread.put_all([(cell_at, ZERO) for cell_at in cells])
         with code.when(is_real):
             step.bind(counting.seen, seen)
             group.thread.run(counting.after, [step])
-            places = [views.part(code, stack, [index]) for stack in stacks]
-            group.thread.put_all(list(zip(places, step.all(loop.rows), strict=True)))
+            places = [views.part(code, stack, [index]) for stack in self.stacks]
+            group.thread.put_all(list(zip(places, step.all(self._loop.rows), strict=True)))
+            yield step
         code.barrier(is_essential=True)
-    lane.bind_all(statement.results, [counts, *stacks])

@@ -33,7 +33,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.queries import is_table, table_elements
+from wyn.mir.queries import is_table, is_unwritten, table_elements
 from wyn.mir.values import ZERO, Atom, Const, Var, const, i32, static_size
 
 
@@ -73,6 +73,10 @@ class ThreadCode:
             return None
         self.frame.site = statement.site
         match op:
+            case Par() if not statement.can_fail and all(map(is_unwritten, statement.results)):
+                for lane in lanes:
+                    rooms = [self.allocate(result, lane) for result in statement.results]
+                    lane.bind_all(statement.results, rooms)
             case Par(size):
                 for group in _alike(lanes, size):
                     self.par(statement, op, group)
@@ -192,7 +196,8 @@ class ThreadCode:
         if self.ownership.can_take(statement, array):
             return view
         fresh = self.allocate(result, lane, array.shape)
-        self.put_all([(fresh, view)])
+        if not is_unwritten(array):
+            self.put_all([(fresh, view)])
         return fresh
 
     def put_all(self, moves: Sequence[tuple[View, Datum]]) -> None:

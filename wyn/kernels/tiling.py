@@ -9,6 +9,7 @@ from functools import partial, reduce
 from itertools import accumulate, compress
 from math import inf, prod
 
+from wyn.kernels.counting import as_counting
 from wyn.kernels.frame import WORKGROUP_WORDS
 from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
@@ -238,13 +239,11 @@ def _has_column_loads(launch: Launch) -> bool:
 
 
 def _group_width(launch: Launch) -> int:
-    widest = widest_operator(launch.body)
-    if widest is None:
-        return (
-            64
-            if any(isinstance(s.op, Loop) for s in launch.body.statements) and launch.space
-            else 256
-        )
+    loops = [s.op for s in launch.body.statements if isinstance(s.op, Loop)]
+    if any(map(as_counting, loops)):
+        return 128  # the masks of any more would leave no room for what the loop stores
+    if (widest := widest_operator(launch.body)) is None:
+        return 64 if loops and launch.space else 256
     return next((width for width in (32, 64, 128) if widest <= width), 256)
 
 

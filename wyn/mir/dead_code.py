@@ -102,6 +102,8 @@ def _trim_loop(loop: Loop, wanted: list[bool]) -> list[bool]:
         wanted = grown
     params = (loop.index, *compress(loop.carries, wanted))
     loop.inits = tuple(compress(loop.inits, wanted))
+    if stores := loop.hints.stores:
+        loop.hints = replace(loop.hints, stores=sum(wanted[count - stores : count]))
     loop.body = pruned(loop.body, tuple(compress(loop.body.results, wanted)), params)
     return wanted
 

@@ -235,10 +235,14 @@ class If(Op):
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    """Advice on a loop that changes no result."""
+    """Advice on a loop that changes no result.
+
+    Its last `stores` carries are only written, by one statement each, and never twice in one place.
+    """
 
     unroll: int | None = None
     checkpoint: int | None = None
+    stores: int = 0
 
 
 @dataclass(slots=True, eq=False)

@@ -157,6 +157,8 @@ class _Printer:
             words.append("reversed")
         if loop.hints.unroll is not None:
             words.append(f"unroll({loop.hints.unroll})")
+        if loop.hints.stores:
+            words.append(f"stores({loop.hints.stores})")
         if loop.hints.checkpoint is not None:
             words.append(f"checkpoint({loop.hints.checkpoint})")
         return self._lambda(f"{' '.join(words)} from ({self._atoms(loop.inits)})", loop.body)

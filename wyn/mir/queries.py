@@ -23,7 +23,7 @@ from wyn.mir.nodes import (
     Statement,
     Update,
 )
-from wyn.mir.values import ONE, Atom, Const, Shape, Var, i32, static_size
+from wyn.mir.values import ONE, Atom, Const, Shape, Var, i32, static_size, unwritten
 
 SMALL_ARRAY = 64  # elements that a kernel can keep in registers
 _COMMUTATIVE = frozenset(("add", "mul", "min", "max", "and", "or", "xor"))
@@ -56,6 +56,14 @@ def overwritten(statement: Statement) -> Sequence[Atom]:
         case Par(outputs=outputs):
             return [a for out in outputs if isinstance(out, Scatter) for a in out.destinations]
     return []
+
+
+def is_unwritten(array: Atom) -> bool:
+    """Whether no result depends on what it holds."""
+    maker = array.definition if isinstance(array, Var) else None
+    if maker is None or not (isinstance(maker.op, Par) and maker.op.is_map):
+        return False
+    return maker.op.body.results[maker.results.index(array)] is unwritten(array.scalar)
 
 
 def updated_from(array: Atom) -> Sequence[Atom]:

@@ -53,7 +53,7 @@ class Var:
 
 
 class Const:
-    """A scalar constant. Made only by `const`, so equal constants are identical."""
+    """A scalar constant. `const` makes equal constants identical."""
 
     __slots__ = ("__weakref__", "is_natural", "scalar", "value")
     shape: Shape = ()
@@ -94,6 +94,12 @@ def const(scalar: Scalar, value: Any) -> Const:
     return _constants.get((scalar, key)) or _constants.setdefault(
         (scalar, key), Const(scalar, value)
     )
+
+
+@cache
+def unwritten(scalar: Scalar) -> Const:
+    """A zero that no result depends on, so that an array of them need not be filled."""
+    return Const(scalar, const(scalar, 0).value)
 
 
 @lru_cache(maxsize=4096)

@@ -42,7 +42,10 @@ def parallel_statements(nest: Nest, block: Block, also: set[Atom] | None = None)
         if course is None or is_local(course):
             continue
         inside = bound | set(op.carries) if isinstance(op, Loop) else bound
-        if isinstance(op, Par) or (
+        is_shared = isinstance(op, Par) or (
+            isinstance(op, Loop) and shapes.has_independent_steps(op)
+        )
+        if is_shared or (
             all(is_regular(nest, inner, inside) for inner in op.blocks())
             and any(parallel_statements(nest, inner, inside) for inner in op.blocks())
         ):

@@ -105,7 +105,7 @@ class Launch(Op):
 
     Each result starts as its entry in `inits`, or with arbitrary contents if that is None. The
     body takes the point's indices, and its results are the atoms of the writes. It also takes the
-    results named in `working`, to read its own places or, if it is the only worker, to update them.
+    results named in `working`, to read or update places that no other worker touches.
     """
 
     space: Atoms

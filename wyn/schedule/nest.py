@@ -11,6 +11,7 @@ from wyn.base.source import Site
 from wyn.mir.builder import Builder
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Literal, Statement
+from wyn.mir.queries import is_unwritten
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.values import Atom, Var, i32
 from wyn.schedule import estimates
@@ -161,6 +162,8 @@ class Nest:
 
     def whole(self, atom: Atom) -> Atom:
         """An array that holds `atom` for every point."""
+        if is_unwritten(atom):
+            return self.empty(self.result_like(atom))
         if not self.space:
             return self.copier.atom(atom)
         if atom in self.stored and self.stored[atom][1] == len(self.space):

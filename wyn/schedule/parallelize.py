@@ -46,6 +46,7 @@ from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.layouts import Layouts
 from wyn.schedule.nest import Nest, Point
+from wyn.schedule.permutations import fuse_permutations
 from wyn.schedule.policy import policy_of
 from wyn.schedule.size_branches import decide_size_branches
 from wyn.schedule.splitting import outputs_apart, stored_first
@@ -91,7 +92,11 @@ class _Scheduler(Rewriter):
     def function(self, function: Function) -> Function:
         is_native = self._target.processor is not None
         preparations: list[Callable[[Function, Forecast], Function]]
-        preparations = [decide_size_branches, partial(widen_sums, has_f64=is_native)]
+        preparations = [
+            decide_size_branches,
+            fuse_permutations,
+            partial(widen_sums, has_f64=is_native),
+        ]
         for prepare in [*preparations, *[share_long_rows] * self._policy.uses_groups]:
             function = prepare(function, self._forecast)
             self._forecast.rename(function.body.params)
@@ -106,6 +111,8 @@ class _Scheduler(Rewriter):
         nest = Nest(self._copier, self._forecast, self._layouts)
         match statement.op:
             case Par() | Update():
+                return self._parallel(nest, statement)
+            case Loop() as loop if shapes.has_independent_steps(loop):
                 return self._parallel(nest, statement)
             case Loop() as loop:
                 return self._outermost_loop(nest, statement, loop)
@@ -155,6 +162,8 @@ class _Scheduler(Rewriter):
             case Update(array, indices, value):
                 start = nest.whole(array)
                 return [nest.place(like(start), start, indices, value)]
+            case Loop() as loop if shapes.has_independent_steps(loop):
+                return scatters.by_steps(nest, statement, loop, self._policy)
             case Loop() as loop:
                 return self._host_loop(nest, statement, loop)
             case If(condition, then, otherwise):
@@ -387,14 +396,22 @@ class _Scheduler(Rewriter):
     ) -> list[Atom]:
         """The whole loop in one launch. A carry that is not small is updated where it lies."""
         results = [nest.result_like(result) for result in statement.results]
-        working = {k: like(results[k]) for k, init in enumerate(loop.inits) if not is_small(init)}
+        fills = [s for init in loop.inits if (s := shapes.short_fill(init))]
+        made = {result for fill in fills for result in fill.results}
+        large = [k for k, init in enumerate(loop.inits) if not (is_small(init) or init in made)]
+        working = {k: like(results[k]) for k in large}
         inits = [self.atom(loop.inits[k]) if k in working else None for k in range(len(results))]
 
         def body(_: Point) -> list[Write]:
             def step(index: Var, carries: list[Atom]) -> list[Atom]:
                 return self._copier.inline(loop.body, [index, *carries])
 
-            starts = [working.get(k) or self.atom(init) for k, init in enumerate(loop.inits)]
+            filler = Rewriter(self.b)
+            filler.statements(fills)
+            starts = [
+                working.get(k) or (filler if init in made else self).atom(init)
+                for k, init in enumerate(loop.inits)
+            ]
             count = None if loop.count is None else self.atom(loop.count)
             values = self.b.loop(count, starts, step, reverse=loop.reverse, hints=loop.hints)
             return [Write(k, (), value) for k, value in enumerate(values)]

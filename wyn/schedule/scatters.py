@@ -8,7 +8,7 @@ from functools import partial
 from wyn.base.scalars import F32, I32
 from wyn.mir.builder import as_array, like
 from wyn.mir.dead_code import pruned
-from wyn.mir.nodes import Atoms, Operator, Output, Par, Reduce, Scatter, Statement
+from wyn.mir.nodes import Atoms, Loop, Operator, Output, Par, Reduce, Scatter, Statement
 from wyn.mir.queries import grid_of, is_separable
 from wyn.mir.values import FALSE, ONE, TRUE, ZERO, Atom, Var, const, i32
 from wyn.schedule import estimates, shapes, slices
@@ -55,6 +55,31 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
         return b.if_(may_crowd, scatter.in_stages, scatter.direct)
 
     return b.if_(is_private, scatter.privatized, shared)
+
+
+def by_steps(nest: Nest, statement: Statement, loop: Loop, policy: Policy) -> list[Atom]:
+    """A worker for each step of a loop whose steps are independent. They all store in place."""
+    assert loop.count is not None
+    b, copier, starts = nest.b, nest.copier, list(map(nest.whole, loop.inits))
+    arrays = list(map(like, starts))
+
+    def body(point: Point) -> list[Write]:
+        own = [b.index(array, *point.nest) for array in arrays]
+        stored = copier.inline(loop.body, [*point.after, *own])
+        return [Write(k, point.nest, array) for k, array in enumerate(stored)]
+
+    in_groups = policy.uses_groups and shapes.suits_a_group(loop.body.statements)
+    b.site, unit = statement.site, "workgroup" if in_groups else "thread"
+    return nest.launch(
+        Account("store", f"a {unit} for each block", (statement.site,), _WHY),
+        loop.body.free,
+        body,
+        list(map(like, starts)),
+        inits=starts,
+        after=(copier.atom(loop.count),),
+        worker=Worker.GROUP if in_groups else Worker.THREAD,
+        working=list(enumerate(arrays)),
+    )
 
 
 class _Scatter:

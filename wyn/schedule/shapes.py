@@ -12,6 +12,7 @@ from wyn.mir.sizes import dependents
 from wyn.mir.values import Atom, Const, Var
 
 TINY = 32  # iterations that are not worth sharing out
+_LONGEST_FILL = 256
 TOO_FEW = "it has too few elements to be worth sharing out"
 
 
@@ -48,6 +49,18 @@ def is_stored_whole(scatter: Scatter) -> bool:
     """Whether plain stores from many threads leave one whole value at each index."""
     value, *others = scatter.values
     return scatter.unique or not (others or value.shape or value.scalar.words > 1)
+
+
+def has_independent_steps(loop: Loop) -> bool:
+    """Whether all that its steps do is to store, each in places of its own."""
+    return 0 < loop.hints.stores == len(loop.carries)
+
+
+def short_fill(array: Atom) -> Statement | None:
+    """The map that makes it, if that is a short run of one constant, which any kernel can make."""
+    maker = array.definition if isinstance(array, Var) else None
+    is_fill = maker and isinstance(maker.op, Par) and maker.op.is_map and not maker.free
+    return maker if maker and is_fill and static_work(maker) <= _LONGEST_FILL else None
 
 
 def perfect_nest(par: Par) -> list[Par]:

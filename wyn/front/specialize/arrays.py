@@ -11,7 +11,7 @@ from wyn.front.specialize.frames import Intrinsics, Use
 from wyn.front.specialize.values import Value
 from wyn.mir.builder import Builder
 from wyn.mir.sizes import UNEQUAL_ROWS
-from wyn.mir.values import ZERO, Atom, Const
+from wyn.mir.values import ZERO, Atom, Const, unwritten
 
 
 def literal(b: Builder, items: Sequence[Value]) -> Value:
@@ -22,6 +22,13 @@ def literal(b: Builder, items: Sequence[Value]) -> Value:
 
 def _generate(use: Use, count: Atom, row: Value) -> Value:
     return sums.generate(use.b, use.b.size(count), lambda index: use.call(row, index), use.label)
+
+
+def _unwritten(use: Use, count: Atom, like: Value) -> Value:
+    b = use.b
+    return v.map_leaves(
+        like, lambda leaf: b.full((b.size(count), *leaf.shape[1:]), unwritten(leaf.scalar))
+    )
 
 
 def _flatten(use: Use, array: Value) -> Value:
@@ -107,6 +114,7 @@ INTRINSICS: Intrinsics = {
     "length": lambda _, array: v.shape_of(array)[0],
     "at": lambda use, array, index: v.element(use.b, array, index),
     "generate": _generate,
+    "unwritten": _unwritten,
     "first_part": lambda use, count, array: use.machine.first_part(array, count),
     **dict.fromkeys(("zip", "zip3", "zip4", "zip5"), lambda _, *arrays: v.pair(*arrays)),
     **dict.fromkeys(("unzip", "unzip3", "unzip4", "unzip5"), lambda _, array: array),
