@@ -1,12 +1,16 @@
 """No dispatch does much more work than its target allows, and the answers stay the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wyn
+from wyn.kernels.tuning import _TUNINGS
+from wyn.runtime.gpu.executor import Run
 from wyn.simulator.program import simulate
-from wyn.target import Target
+from wyn.target import Family, Target
 
 STEPS = """
 def steps(start: i32) i32 =
@@ -62,3 +66,17 @@ def test_only_an_adapter_that_may_cut_loops_is_probed():
     for probes in (False, True):
         entry = wyn.compile(source, "gpu", target=Target(probes_loops=probes)).main
         assert ("wyn_check_loops" in entry.wgsl) == probes
+
+
+@pytest.mark.parametrize(
+    "loop", ["y = 999 * x while y > 7 do y - 7", "y = x for i < n do (y * 3) ^ i"]
+)
+def test_a_streamed_call_cuts_its_long_loops(monkeypatch, loop):
+    monkeypatch.setitem(_TUNINGS, Family.GPU, replace(_TUNINGS[Family.GPU], longest_thread=4096))
+    source = f"entry main(xs: []i32, n: i32) []i32 = map(|x| loop {loop}, xs)"
+    target = Target(binding_bytes=1 << 14, probes_loops=False)
+    entry, xs = wyn.compile(source, "gpu", target=target).main, np.arange(4200, dtype="i4") % 9
+    dispatches, dispatch = [], Run.dispatch
+    monkeypatch.setattr(Run, "dispatch", lambda *args: dispatches.append(dispatch(*args)))
+    assert_array_equal(entry(xs, 2000), wyn.compile(source, "cpu").main(xs, 2000))
+    assert len(dispatches) > 10  # for two chunks

@@ -79,7 +79,8 @@ class Runner:
     @property
     def running_target(self) -> Target:
         """What code that only this runtime runs is made for."""
-        return machine.current_target() if self.backend == "cpu" else self.target
+        is_native = self.backend == "cpu"
+        return machine.current_target() if is_native else self._shader_target(is_watched=True)
 
     def ahead_of_time(self) -> Compiled:
         return self.unit.ahead_of_time(self.name, self._shader_target(is_watched=False))
@@ -96,13 +97,18 @@ class Runner:
         """The result's leaves."""
         if not self._loaded and self.backend == "interp":
             return self._interpret(arguments)
-        try:
-            return self.executable(arguments).call(arguments)
-        except LoopCutError:
-            if self._loops_cut > 1 or isinstance(self.unit, CompiledUnit):
-                raise
-            self._loops_cut += 1
-        return self.run(arguments)
+        return self.with_remedies(lambda: self.executable(arguments).call(arguments))
+
+    def with_remedies(self, attempt: Callable[[], list[Any]]) -> list[Any]:
+        """Try again, for another `running_target`, each time that a loop proves too long."""
+        while True:
+            cuts = self._loops_cut
+            try:
+                return attempt()
+            except LoopCutError:
+                if cuts > 1 or isinstance(self.unit, CompiledUnit):
+                    raise
+                self._loops_cut = max(self._loops_cut, cuts + 1)  # Other threads may be ahead.
 
     def profile(self, arguments: Arguments) -> list[KernelTime]:
         if self.chosen_backend == "interp":

@@ -63,6 +63,7 @@ class Pace:
     slices: bool = False  # each runs only some of the workgroups
     watches: bool = False  # a loop whose length comes from data fails once it is too long
     pauses: bool = False  # a long loop goes on in the next dispatch
+    is_doubted: bool = False  # the host checks that the sizes leave its other loops short
 
 
 class Meters:

@@ -99,7 +99,7 @@ class Dispatcher:
 
     def _run(self, tiling: Tiling, forecast: Forecast) -> None:
         steps, tables, places, launch = self._steps, self._tables, self._places, self._launch
-        duration = Duration(launch, places, steps, tables)
+        duration = Duration(launch, self._statement.site, places, steps, tables)
         pace = duration.pace(tiling, forecast)
         lowered = lower(
             self._statement, tiling, pace, self._inputs, tables.shared, tables.target, forecast

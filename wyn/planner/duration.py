@@ -12,6 +12,8 @@ from math import isqrt, prod
 from typing import TypeVar
 
 from wyn.base.scalars import BOOL, I32
+from wyn.base.source import Site
+from wyn.kernels.frame import Fault
 from wyn.kernels.fuel import calls_a_loop
 from wyn.kernels.lowering import Lowered, Pace
 from wyn.kernels.tiling import Tiling
@@ -30,6 +32,7 @@ from wyn.schedule.launch import Launch, Worker
 _Value = TypeVar("_Value")
 _Term = tuple[float, tuple[Atom, ...]]  # operations, and the trip counts that multiply them
 
+_UNFORESEEN = "the sizes make a loop too long for one dispatch"
 _MOST = 2**31 - 1
 _LIGHTEST_POINT = 8  # operations; a launch of less takes no longer than writing its result
 _GUESSED_TRIPS = 256
@@ -38,7 +41,10 @@ _OLD_DRIVER_FUEL = 1 << 16
 
 
 class Duration:
-    def __init__(self, launch: Launch, places: Places, steps: Steps, tables: Tables) -> None:
+    def __init__(
+        self, launch: Launch, site: Site, places: Places, steps: Steps, tables: Tables
+    ) -> None:
+        self._site = site
         self._launch, self._places, self._steps, self._tables = launch, places, steps, tables
         self._target, self._tuning = tables.target, tuning_of(tables.target)
         self._terms: dict[tuple[Atom, ...], float] = {}
@@ -57,18 +63,26 @@ class Duration:
         slices = bool(launch.space) and forecast.predict(is_many) is not False
         if not target.watches_loops:
             return Pace(slices=slices)
-        width = tiling.threads if launch.worker is Worker.GROUP else 1
-        is_long = forecast.prim("lt", fitting(self._tuning.longest_thread * width, ()), ONE)
+        width = self._width(tiling)
+        longest = self._tuning.longest_thread * width
+        is_long = forecast.predict(forecast.prim("lt", fitting(longest, ()), ONE))
         is_thin = forecast.prim(
             "lt", points, i32(max(self._tuning.thinnest_slice * prod(tiling.tile) // width, 1))
         )
-        if (
-            target.pauses_loops
-            or forecast.predict(is_long)
-            or (slices and forecast.predict(is_thin))
-        ):
+        if target.pauses_loops or is_long or (slices and forecast.predict(is_thin)):
             return Pace(pauses=True)
-        return Pace(slices=slices, watches=True)
+        return Pace(slices=slices, watches=True, is_doubted=is_long is None)
+
+    def _width(self, tiling: Tiling) -> int:
+        return tiling.threads if self._launch.worker is Worker.GROUP else 1
+
+    def _require_short(self, tiling: Tiling) -> None:
+        """Where the sizes were not foreseen, have the call start again if they make it long."""
+        steps, longest = self._steps, self._tuning.longest_thread * self._width(tiling)
+        times = self._fitting(steps.compute, self._places.operand, longest, ())
+        fault = Fault("device", _UNFORESEEN, (), self._site)
+        is_short = steps.compute("lt", 0, times, scalar=BOOL)
+        steps.add(plan.Check(is_short, self._tables.first_check([fault]), []))
 
     def dispatch(
         self,
@@ -79,6 +93,8 @@ class Duration:
     ) -> None:
         """Add the steps that run `groups` workgroups. `step` dispatches some, given `values`."""
         steps, meters, work = self._steps, lowered.meters, self._target.dispatch_work
+        if lowered.pace.is_doubted:
+            self._require_short(lowered.tiling)
         share = self._slice(lowered.tiling, groups) if lowered.pace.slices else groups
         if meters.fuel in lowered.kernel.uniforms:
             allowed = (work if lowered.pace.pauses else _LEEWAY * work) // lowered.tiling.threads

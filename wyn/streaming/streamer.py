@@ -77,7 +77,7 @@ class Streamer:
                 device.announce_fallback()
             results = interpreter.run(piece.function, on_host(arguments))
             return [np.asarray(result)[()] for result in results]
-        return self._executable(piece).call(arguments)
+        return self.runner.with_remedies(lambda: self._executable(piece).call(arguments))
 
     def _executable(self, piece: Piece) -> Executable:
         target = self.runner.running_target
