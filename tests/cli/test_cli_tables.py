@@ -43,6 +43,9 @@ def saved(text, encoding="utf-8"):
         "a,b\n1.5,-2\n# a note, in passing\n1234.5,4\n",
         "a,b\r\r\n1.5,-2\r\r\n1234.5,4\r\r\n\x1a",
         ",a,b\n,1.5,-2\n,1234.5,4\n",
+        "Width, cm;Height, cm\n1,5;-2,0\n1234,5;4,0\n",
+        "Run 4, site B\nWidth, cm\tHeight, cm\n1,5\t-2,0\n1234,5\t4,0\n",
+        "Run 4, site B\na b\n1.5 -2\n1234.5 4\n",
     ],
 )
 def test_every_form_of_a_table_gives_the_same_matrix(echo, text):
@@ -75,6 +78,7 @@ def test_named_columns_fill_records(echo, text):
         ("[]f32", "x\n1,5\n2,25\n", "[1.5, 2.25]"),
         ("[]f32", "1,5\n2\n", "[1.5, 2.0]"),
         ("[]f32", "x\n", "[]"),
+        ("[][]i32", "Run 4, site B\na b\n371 481\n493 292\n", "[[371, 481], [493, 292]]"),
         ("[]f32", "Unit price\n1\n2\n", "[1.0, 2.0]"),
         ("[]f32", "My title here\n\n2024 sales\n1\n2\n", "[1.0, 2.0]"),
         ("[]{unit_price: f32}", "Unit price\n1\n", "[{unit_price = 1.0}]"),

@@ -209,8 +209,14 @@ def _sniff(text: str) -> str:
     import clevercsv
 
     # The library is very slow on long cells, and a row of spaces and numbers is one to it.
-    sample = re.findall(r"(?m)^(?!#).{1,400}", text[:1_000_000].replace(" ", ""))[:100]
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=",;\t|")
+    lines = re.findall(r"(?m)^(?!#).{1,400}", text[:1_000_000].replace(" ", ""))[:100]
+    # It sees only rows with numbers: titles, headings, notes and decimal commas would mislead it.
+    lines = [re.sub(r'"[^"]*"', lambda cell: re.sub(r"[,;\t|]", "", cell[0]), x) for x in lines]
+    lines = [line for line in lines if re.search(r'(^|[,;\t|])"?[-+.]?\d', line)] or lines
+    sample = "\n".join(lines[(len(lines) - 1) // 2 :])
+    if re.search(r"\d,\d+[;\t|]|[;\t|]-?[\d.]+,\d", sample):
+        sample = re.sub(r"(?<=\d),(?=\d)", ".", sample)
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t|")
     return (dialect and dialect.delimiter) or " "
 
 
