@@ -33,7 +33,7 @@ from wyn.mir.nodes import (
 from wyn.mir.outline import outline
 from wyn.mir.queries import calls_procedure, has_loops, is_small, is_table
 from wyn.mir.rewriter import Rewriter
-from wyn.mir.values import FALSE, TRUE, Atom, Var, i32
+from wyn.mir.values import FALSE, TRUE, ZERO, Atom, Var, i32
 from wyn.opt.inline import inline_calls
 from wyn.schedule import estimates, folds, scatters, shapes
 from wyn.schedule.distribution import (
@@ -42,6 +42,7 @@ from wyn.schedule.distribution import (
     parallel_statements,
     splits_freely,
 )
+from wyn.schedule.elementwise_loops import ElementwiseLoop, as_elementwise, loop_by_element
 from wyn.schedule.forecast import Forecast, PerForecast
 from wyn.schedule.launch import Account, Worker, Write
 from wyn.schedule.layouts import Layouts
@@ -110,12 +111,8 @@ class _Scheduler(Rewriter):
     def rewrite(self, statement: Statement) -> Sequence[Atom]:
         nest = Nest(self._copier, self._forecast, self._layouts)
         match statement.op:
-            case Par() | Update():
+            case Par() | Update() | Loop():
                 return self._parallel(nest, statement)
-            case Loop() as loop if shapes.has_independent_steps(loop):
-                return self._parallel(nest, statement)
-            case Loop() as loop:
-                return self._outermost_loop(nest, statement, loop)
             case Call(function, args) if calls_procedure(statement):
                 return self.reshaped(statement, self._call(function, self.atoms(args)))
             case Literal(elements) as literal if not (
@@ -162,10 +159,8 @@ class _Scheduler(Rewriter):
             case Update(array, indices, value):
                 start = nest.whole(array)
                 return [nest.place(like(start), start, indices, value)]
-            case Loop() as loop if shapes.has_independent_steps(loop):
-                return scatters.by_steps(nest, statement, loop, self._policy)
             case Loop() as loop:
-                return self._host_loop(nest, statement, loop)
+                return self._loop(nest, statement, loop)
             case If(condition, then, otherwise):
                 first, second = (partial(self._distribute, nest, b) for b in (then, otherwise))
                 return self.b.if_(self.atom(condition), first, second)
@@ -351,6 +346,28 @@ class _Scheduler(Rewriter):
         return b.if_(self._if_fitting(splits, lambda: fits), unfused, fused)
 
     # Loops
+
+    def _loop(self, nest: Nest, statement: Statement, loop: Loop) -> Sequence[Atom]:
+        if shapes.has_independent_steps(loop):
+            return scatters.by_steps(nest, statement, loop, self._policy)
+        run = self._host_loop if nest.space else self._outermost_loop
+        by_step, found = partial(run, nest, statement, loop), as_elementwise(statement)
+        # A processor is better off taking rows in order than walking down each column.
+        if found is None or self._target.host_loops or (self._layouts and found.streams):
+            return by_step()
+        count = estimates.product(self.b, self.atoms(found.shape))
+        has_any = self.b.prim("lt", ZERO, count) if found.can_fail_alone else TRUE
+        by_element = partial(self._by_element, nest, found)
+        return self.b.if_(self._forecast.required(has_any), by_element, by_step)
+
+    def _by_element(self, nest: Nest, found: ElementwiseLoop) -> list[Atom]:
+        arrays, alone = iter(loop_by_element(nest, found)), found.scalar_part()
+        scalars = iter(
+            self._each(nest, "loop", [alone], alone.results, Worker.THREAD, _SMALL_STEP)
+            if alone.results
+            else ()
+        )
+        return [next(arrays if result.shape else scalars) for result in found.statement.results]
 
     def _outermost_loop(self, nest: Nest, statement: Statement, loop: Loop) -> Sequence[Atom]:
         on_host = partial(self._host_loop, nest, statement, loop)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
 from wyn.base.scalars import F32, I32
 from wyn.mir.builder import as_array, like
@@ -202,7 +203,39 @@ class _Scatter:
             "max", b.mul(self.words, i32(2 * _ELEMENTS_A_BIN)), i32(4 * policy.shortest_chunk)
         )
         is_private = b.prim("and", is_small, b.prim("le", least, self.size))
-        return b.if_(self.nest.forecast.preferred(is_private), self.privatized, self.in_turn)
+        sizes, coordinates = grid_of(self.par)
+        if len(sizes) == 1 or coordinates[-1] is not self.output.indices[-1]:
+            return b.if_(self.nest.forecast.preferred(is_private), self.privatized, self.in_turn)
+        is_narrow = b.prim("lt", self.copier.atom(sizes[-1]), i32(policy.enough_threads))
+        is_private = self.nest.forecast.preferred(b.prim("and", is_private, is_narrow))
+        return b.if_(is_private, self.privatized, partial(self.by_column, sizes, coordinates))
+
+    def by_column(self, sizes: Atoms, coordinates: Sequence[Atom | None]) -> list[Atom]:
+        """A histogram of rows. Columns never meet, so each has a thread that takes all the rows."""
+        b, nest, grid = self.b, self.nest, self.copier.atoms(sizes)
+        arrays, rows = list(map(like, self.starts)), reduce(b.size_product, grid[:-1])
+
+        def body(point: Point) -> list[Write]:
+            (operator,) = self.copier.operators(self.par)
+
+            def outputs(row: Var) -> list[Output]:
+                own = replace(point, after=(*b.coordinates(row, grid[:-1]), *point.after))
+                place, _, values = self._element(own, grid, coordinates)
+                return [Scatter(values, place, tuple(arrays), operator)]
+
+            return [Write(k, (), a) for k, a in enumerate(b.par(rows, outputs, self.par.label))]
+
+        why = "its rows may meet in one place, and must do so in a fixed order"
+        account = Account(self.par.label, "a thread for each column", (), why)
+        return nest.launch(
+            account,
+            self.statement.free,
+            body,
+            list(map(like, self.starts)),
+            inits=self.starts,
+            after=grid[-1:],
+            working=list(enumerate(arrays)),
+        )
 
     def in_turn(self) -> list[Atom]:
         """One worker for each point of the nest. If that is the only one, it works in place."""

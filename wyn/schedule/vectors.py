@@ -36,7 +36,7 @@ from wyn.mir.nodes import (
     Update,
     operator_of,
 )
-from wyn.mir.queries import commutes, has_loops
+from wyn.mir.queries import commutes, has_loops, updated_from
 from wyn.mir.values import Atom, Const, Var
 from wyn.schedule.launch import Launch, Vectors, Write
 from wyn.schedule.shapes import runs_in_step
@@ -89,6 +89,7 @@ def choose_vectors(
     """The vectors are brief if the estimate says so, whatever that rests on."""
     space, body, writes = launch.space, launch.body, launch.writes
     chooser = _Chooser(body, processor, size_of)
+    chooser.note_working(body, body.params[len(space) :] if space else ())
     indices, sizes, lanes = body.params[: len(space)], list(map(size_of, space)), processor.lanes
     inside = chooser.in_turn(body, prod(sizes))
     inside.cycles += prod(sizes) * (_LOOP + len(writes))
@@ -99,7 +100,7 @@ def choose_vectors(
         times = across * (1 if is_flat else prod(sizes[:each] + sizes[each + 1 :]))
         walk = _Walk(chooser, indices[each], prod(sizes) if is_flat else sizes[each])
         walk.block(body, times)
-        for write in writes:
+        for write in (write for write in writes if write.value not in chooser.working):
             walk.store(write.indices, write.value, times)
         other = walk.tile_axis(body, indices, sizes, each) if _are_plain(writes) else None
         option = walk.finish(1.0 if other is None else _TILE_GAIN)
@@ -184,6 +185,21 @@ class _Chooser:
     def __init__(self, body: Block, processor: Processor, size_of: SizeOf) -> None:
         self.processor, self.size_of = processor, size_of
         self.outer = set(body.free)
+        self.working: set[Atom] = set()  # the arrays that all the points update where they lie
+
+    def note_working(self, body: Block, arrays: Atoms) -> None:
+        self.working.update(arrays)
+        for statement in body.walk() if arrays else ():
+            made = [
+                r
+                for r in statement.results
+                if r.shape and not self.working.isdisjoint(updated_from(r))
+            ]
+            if isinstance(op := statement.op, Loop):
+                made += [
+                    c for c, init in zip(op.carries, op.inits, strict=True) if init in self.working
+                ]
+            self.working.update(made)
 
     def trips(self, op: Par | Loop) -> float:
         count = op.size if isinstance(op, Par) else op.count
@@ -340,12 +356,13 @@ class _Walk:
                 self.option.cycles += times * _own_cycles(statement)
                 for inner in op.blocks():
                     self.block(inner, times)
+            own = [r for r in statement.results if r not in self._chooser.working]
             if isinstance(op, Update):
-                self._private.update(statement.results)
-            elif not isinstance(op, Index | Reshape) and any(r.shape for r in statement.results):
-                self._private.update(statement.results)
+                self._private.update(own)
+            elif not isinstance(op, Index | Reshape) and any(r.shape for r in own):
+                self._private.update(own)
                 self.option.is_plain = False
-                elements = sum(prod(map(self._chooser.size_of, r.shape)) for r in statement.results)
+                elements = sum(prod(map(self._chooser.size_of, r.shape)) for r in own)
                 self.option.cycles += times * elements * (_SPACED if elements > _CACHED else 0)
 
     def _loop(self, op: Par | Loop, times: float) -> None:
@@ -364,8 +381,17 @@ class _Walk:
         if isinstance(op, Par) and self._is_jammed(op):
             self.option.cycles -= (self.option.cycles - before) * (1 - _TILE_GAIN)
         for output in op.outputs if isinstance(op, Par) else ():
-            if isinstance(output, Filter | Scatter):
+            if isinstance(output, Scatter) and self._is_row(output):
+                self._spread(2 * trips, 1)
+            elif isinstance(output, Filter | Scatter):
                 self.option.cycles += (1 + _SCATTER) * trips * self._gather
+
+    def _is_row(self, scatter: Scatter) -> bool:
+        """Whether the lanes update neighbours, in an array that they share."""
+        array = scatter.destinations[0]
+        return (
+            array in self._chooser.working and self.strides.of_address(array, scatter.indices) == 1
+        )
 
     def _is_jammed(self, par: Par) -> bool:
         """Whether several of its iterations will run side by side, and share their inner loops."""
