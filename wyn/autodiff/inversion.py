@@ -156,6 +156,8 @@ class _Solver:
 
     def _wrapped(self, dim: int, index: Atom) -> Move | None:
         match self._prims.get(index):
+            case Prim("mod" | "rem" | "div", args) if self._is_taken_apart(args):
+                return None
             case Prim("mod" | "rem", (shifted, modulus)) if self._is_known(modulus):
                 inner = self._shift(shifted)
                 return None if inner is None else Wrap(dim, inner, modulus)
@@ -163,6 +165,12 @@ class _Solver:
                 inner = self._shift(shifted)
                 return None if inner is None else Repeat(dim, inner, by)
         return self._clamp(dim, index)
+
+    def _is_taken_apart(self, args: Atoms) -> bool:
+        """Whether the indices use an axis's quotient and remainder. Split in two, it is a shift."""
+        ops = (s.op for s in needed_for(self._statements, self._indices))
+        names = {op.name for op in ops if isinstance(op, Prim) and op.args == args}
+        return args[0] in self.unknown and bool(names & {"div", "quot"} and names & {"mod", "rem"})
 
     def _clamp(self, dim: int, atom: Atom) -> Clamp | None:
         if (line := self._shift(atom)) is not None:

@@ -17,6 +17,7 @@ from wyn.autodiff.views import COPY, read
 from wyn.base.scalars import I32
 from wyn.mir.builder import as_array
 from wyn.mir.nodes import Filter, Loop, Output, Par, Reduce, Scan, Scatter, Stack, Statement
+from wyn.mir.queries import grid_of
 from wyn.mir.values import ONE, ZERO, Atom, Var
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ def _filter(sweep: Sweep, par: Par, output: Filter, seeds: Seeds) -> SeedsAt:
 
 def _scatter(sweep: Sweep, par: Par, output: Scatter, seeds: Seeds) -> SeedsAt:
     """A histogram by addition, or a scatter in which no two indices are equal."""
-    b, size = sweep.b, sweep.atom(par.size)
+    b, size, grid = sweep.b, sweep.atom(par.size), sweep.atoms(grid_of(par)[0])
 
     def taken(seed: Atom, index: Atom) -> Atom:
         at = copy_slice(sweep, par.body, [index], output.indices)
@@ -121,11 +122,11 @@ def _scatter(sweep: Sweep, par: Par, output: Scatter, seeds: Seeds) -> SeedsAt:
         return b.par(size, write, LABEL)[0]
 
     def gathered(seed: Atom) -> Atom:
-        return tabulate(b, (size,), lambda at: taken(seed, at[0]), COPY)
+        return tabulate(b, grid, lambda at: taken(seed, b.flat_index(at, grid)), COPY)
 
     # The values' cotangents are read first, so that their places can be cleared in place.
     parts = [seed and gathered(seed) for seed in seeds]
     for destination, seed in zip(output.destinations, seeds, strict=True):
         if seed is not None and destination in sweep.active:
             sweep.add([destination], [cleared(seed) if output.operator is None else seed])
-    return lambda index: [part and b.index(part, index) for part in parts]
+    return lambda index: [part and b.index(part, *b.coordinates(index, grid)) for part in parts]

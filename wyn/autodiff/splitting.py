@@ -10,6 +10,7 @@ from wyn.autodiff.inversion import Move, invert
 from wyn.base.scalars import BOOL, I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Prim, Statement
+from wyn.mir.queries import rows_of
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import ONE, Atom, Var
 
@@ -77,25 +78,39 @@ def _cases(
 
 def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contribution:
     """Replace an axis `i` by two, which are `i / width` and `i % width`."""
-    height = b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
+    exact = rows_of(axis.size, width)
+    height = exact or b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
     row, column = Axis(fresh_index(height), height), Axis(fresh_index(width), width)
-    values: dict[Statement, Atom] = {}
-    for statement in part.statements:
-        op = statement.op
-        if isinstance(op, Prim) and op.args == (axis.index, width):
-            if op.name in ("div", "quot"):
-                values[statement] = row.index
-            elif op.name in ("mod", "rem"):
-                values[statement] = column.index
+    parts = {"div": row, "quot": row, "mod": column, "rem": column}
+    renamed: dict[Atom, Atom] = {
+        s.results[0]: parts[s.op.name].index
+        for s in part.statements
+        if isinstance(s.op, Prim) and s.op.args == (axis.index, width) and s.op.name in parts
+    }
+    # The quotient's own readers take the new axis, so that it can be split in its turn.
+    values = {
+        s: renamed[s.results[0]] for s in part.statements if s.results and s.results[0] in renamed
+    }
+    rest = [
+        _prim(part, s.results[0], s.op.name, *(renamed.get(arg, arg) for arg in s.op.args))
+        if isinstance(s.op, Prim)
+        else s
+        for s in _with_values(part, values).statements
+    ]
     start, exists = Var(I32), Var(BOOL)
     statements = (
         _prim(part, start, "mul", row.index, width),
         _prim(part, axis.index, "add", start, column.index),
         _prim(part, exists, "lt", axis.index, axis.size),
-        *_with_values(part, values).statements,
+        *rest,
     )
-    axes = [new for old in part.axes for new in ((row, column) if old is axis else (old,))]
-    return replace(part, axes=tuple(axes), guards=(*part.guards, exists), statements=statements)
+    return replace(
+        part,
+        indices=tuple(renamed.get(index, index) for index in part.indices),
+        axes=tuple(new for old in part.axes for new in ((row, column) if old is axis else (old,))),
+        guards=part.guards if exact else (*part.guards, exists),
+        statements=statements,
+    )
 
 
 def _joined(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias
 
 from wyn.base.scalars import I32
@@ -13,11 +13,14 @@ from wyn.front.specialize import values as v
 from wyn.front.specialize.values import Group, Value
 from wyn.front.types import model as t
 from wyn.front.types.overloads import swizzle
+from wyn.mir.analysis.affine import Form, combined, form_of
 from wyn.mir.builder import Builder, as_array
-from wyn.mir.nodes import Scatter
+from wyn.mir.folding import prim_of
+from wyn.mir.nodes import Prim, Scatter
 from wyn.mir.values import FALSE, ONE, ZERO, Atom, Const, const, i32
 
 LARGEST_SIZE = 2**31 - 1
+_WIDEST_RIM = 4  # elements of an axis, at its two ends together
 _MISFIT = "the update replaces {} elements with {}"
 
 
@@ -214,6 +217,8 @@ def _write_slices(b: Builder, value: Value, steps: list[_Step], new: Value) -> V
     def scattered(array: Atom, part: Atom) -> Atom:
         shape = (*lengths, *array.shape[len(steps) :])
         _check_fit(b, part, shape)
+        if all(map(_leaves_only_a_rim, steps, array.shape)):
+            return _with_interior(b, array, [step.start for step in steps], b.reshape(part, shape))
 
         def point(number: Atom) -> list[Scatter]:
             offsets = b.coordinates(number, shape)
@@ -223,6 +228,35 @@ def _write_slices(b: Builder, value: Value, steps: list[_Step], new: Value) -> V
         return b.par(reduce(lambda x, y: b.size(b.mul(x, y)), shape), point, "update")[0]
 
     return v.rebuilt(value, list(map(scattered, v.leaves(value), v.leaves(new))))
+
+
+def _leaves_only_a_rim(step: _Step, size: Atom) -> bool:
+    """Whether a slice evidently takes nearly all of an axis, as a stencil's does."""
+    if step.length is None or step.stride is not ONE:
+        return False
+    if isinstance(step.length, Const) and isinstance(size, Const):
+        return bool(4 * step.length.value >= 3 * size.value)
+    rest = combined(_unclamped(size), _unclamped(step.length), -1)
+    return rest.keys() <= {None} and rest.get(None, 0) <= _WIDEST_RIM
+
+
+def _unclamped(size: Atom) -> Form:
+    match prim_of(size):
+        case Prim("max", (inner, Const(value=0))):
+            size = inner
+    return form_of(size, depth=4)
+
+
+def _with_interior(b: Builder, array: Atom, starts: Sequence[Atom], part: Atom) -> Atom:
+    """A map over the whole array. Unlike a scatter, it fuses with what reads `array` for `part`."""
+
+    def element(*at: Atom) -> Atom:
+        offsets = [*map(b.sub, at, starts), *at[len(starts) :]]
+        tests = [b.prim("in_range", *pair) for pair in zip(offsets, part.shape, strict=True)]
+        is_inside = reduce(partial(b.prim, "and"), tests)
+        return b.if_(is_inside, lambda: [b.index(part, *offsets)], lambda: [b.index(array, *at)])[0]
+
+    return v.atom(elementwise.tabulate(b, array.shape, element, "update"))
 
 
 def _check_fit(b: Builder, part: Atom, shape: tuple[Atom, ...]) -> None:
