@@ -15,20 +15,21 @@ from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
 from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.views import QUAD
-from wyn.mir.analysis.cost import statement_size, unrolled_size
+from wyn.mir.analysis.cost import roughly, statement_size, unrolled_size
 from wyn.mir.nodes import Block, Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
-from wyn.mir.values import Atom, Const, Var, i32, static_size
+from wyn.mir.values import ONE, ZERO, Atom, Const, Shape, Var, i32, static_size
 from wyn.schedule.contractions import Contraction, find_contraction
 from wyn.schedule.forecast import Forecast
 from wyn.schedule.launch import Launch, Worker
-from wyn.schedule.shapes import runs_in_step, sharing_axes, widest_operator
+from wyn.schedule.shapes import runs_in_step, shared_shapes, sharing_axes
 from wyn.schedule.windows import Window, find_windows
 
 _LIGHT, _MODERATE = 24, 400  # operations in a body
 _PATCH_TILES = ((8, 4), (4, 4), (2, 2))
 _ENOUGH_THREADS = 60_000  # a little under what the schedule aims for, since chunks are rounded
+_GROUP_WIDTHS = (32, 64, 128)  # below the widest
 _FEWEST_STAGED = 8  # rows, columns or terms
 _SMALL_STENCIL = 64
 _UNROLLED_WINDOW = 300  # a body this small loses its loops, and neighbours then share their loads
@@ -88,7 +89,7 @@ def tilings(
     """
     body = launch.body
     if launch.worker is Worker.GROUP:
-        return [Tiling(Layout.RUNS, (1,), min(_group_width(launch), tuning.threads))]
+        return [Tiling(Layout.RUNS, (1,), _group_width(launch, tuning, forecast))]
     if not launch.space:
         return [Tiling(Layout.RUNS, (1,), 1)]
     is_looping = has_loops(body)
@@ -238,13 +239,25 @@ def _has_column_loads(launch: Launch) -> bool:
     return any(load in by_column and load not in by_row for load in loads)
 
 
-def _group_width(launch: Launch) -> int:
+def _group_width(launch: Launch, tuning: Tuning, forecast: Forecast) -> int:
+    """No wider than its operators, whose other threads would only wait at the barriers."""
     loops = [s.op for s in launch.body.statements if isinstance(s.op, Loop)]
+    if tuning.threads <= _GROUP_WIDTHS[0]:
+        return tuning.threads
     if any(map(as_counting, loops)):
         return 128  # the masks of any more would leave no room for what the loop stores
-    if (widest := widest_operator(launch.body)) is None:
-        return 64 if loops and launch.space else 256
-    return next((width for width in (32, 64, 128) if widest <= width), 256)
+
+    def is_within(most: int, shape: Shape) -> bool:
+        sizes = [roughly(size, lambda atom: forecast.value(atom) is not None) for size in shape]
+        left: Atom = i32(most)
+        for size in filter(None, sizes):
+            left = forecast.prim("div", left, forecast.prim("max", size, ONE))
+        return None not in sizes and bool(forecast.predict(forecast.prim("lt", ZERO, left)))
+
+    shapes = list(dict.fromkeys(shared_shapes(launch.body)))
+    fitting = (w for w in _GROUP_WIDTHS if all(is_within(w, shape) for shape in shapes))
+    is_unsure = loops and launch.space and None in map(static_size, shapes)
+    return min(next(fitting, tuning.threads), 64 if is_unsure else tuning.threads)
 
 
 def _only_diverges(launch: Launch) -> bool:

@@ -58,12 +58,19 @@ def overwritten(statement: Statement) -> Sequence[Atom]:
     return []
 
 
-def is_unwritten(array: Atom) -> bool:
-    """Whether no result depends on what it holds."""
-    maker = array.definition if isinstance(array, Var) else None
+def filled_with(array: Atom) -> Const | None:
+    """The constant that is its every element, if that is evident."""
+    if isinstance(array, Const):
+        return array
+    maker = array.definition
     if maker is None or not (isinstance(maker.op, Par) and maker.op.is_map):
-        return False
-    return maker.op.body.results[maker.results.index(array)] is unwritten(array.scalar)
+        return None
+    return filled_with(maker.op.body.results[maker.results.index(array)])
+
+
+def is_unwritten(array: Atom) -> bool:
+    """Whether it is an array on whose contents no result depends."""
+    return bool(array.shape) and filled_with(array) is unwritten(array.scalar)
 
 
 def updated_from(array: Atom) -> Sequence[Atom]:

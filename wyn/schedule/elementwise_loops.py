@@ -11,7 +11,7 @@ from itertools import compress
 
 from wyn.mir.builder import Builder, like
 from wyn.mir.nodes import Atoms, Block, Index, Loop, Par, Statement
-from wyn.mir.queries import has_loops
+from wyn.mir.queries import filled_with, has_loops
 from wyn.mir.rewriter import Rewriter
 from wyn.mir.sizes import dependents, needed_for
 from wyn.mir.values import Atom, Shape, Var
@@ -138,7 +138,10 @@ def loop_by_element(nest: Nest, found: ElementwiseLoop) -> list[Atom]:
             rows = zip(carries[own:], values[own:], strict=True)
             return [*values[:own], *(b.update(stack, place, row) for stack, row in rows)]
 
-        starts = [b.index(a, *point.after) if a.shape else a for a in copier.atoms(loop.inits)]
+        starts = [
+            filled_with(init) or b.index(copier.atom(init), *point.after[: len(init.shape)])
+            for init in loop.inits
+        ]
         finals = b.loop(count, [*starts, *stacks], step, reverse=loop.reverse, hints=loop.hints)
         writes = [((*point.nest, *point.after), final) for final in compress(finals, is_array)]
         return [

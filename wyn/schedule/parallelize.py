@@ -413,22 +413,14 @@ class _Scheduler(Rewriter):
     ) -> list[Atom]:
         """The whole loop in one launch. A carry that is not small is updated where it lies."""
         results = [nest.result_like(result) for result in statement.results]
-        fills = [s for init in loop.inits if (s := shapes.short_fill(init))]
-        made = {result for fill in fills for result in fill.results}
-        large = [k for k, init in enumerate(loop.inits) if not (is_small(init) or init in made)]
-        working = {k: like(results[k]) for k in large}
+        working = {k: like(results[k]) for k, init in enumerate(loop.inits) if not is_small(init)}
         inits = [self.atom(loop.inits[k]) if k in working else None for k in range(len(results))]
 
         def body(_: Point) -> list[Write]:
             def step(index: Var, carries: list[Atom]) -> list[Atom]:
                 return self._copier.inline(loop.body, [index, *carries])
 
-            filler = Rewriter(self.b)
-            filler.statements(fills)
-            starts = [
-                working.get(k) or (filler if init in made else self).atom(init)
-                for k, init in enumerate(loop.inits)
-            ]
+            starts = [working.get(k) or self.atom(init) for k, init in enumerate(loop.inits)]
             count = None if loop.count is None else self.atom(loop.count)
             values = self.b.loop(count, starts, step, reverse=loop.reverse, hints=loop.hints)
             return [Write(k, (), value) for k, value in enumerate(values)]

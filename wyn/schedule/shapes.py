@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from wyn.mir.analysis.cost import static_work
 from wyn.mir.nodes import Block, If, Index, Loop, Par, Prim, Scatter, Statement, operator_of
 from wyn.mir.queries import has_loops, is_separable, overwritten
 from wyn.mir.sizes import dependents
-from wyn.mir.values import Atom, Const, Var
+from wyn.mir.values import Atom, Const, Shape, Var
 
 TINY = 32  # iterations that are not worth sharing out
-_LONGEST_FILL = 256
 TOO_FEW = "it has too few elements to be worth sharing out"
 
 
@@ -56,13 +55,6 @@ def has_independent_steps(loop: Loop) -> bool:
     return 0 < loop.hints.stores == len(loop.carries)
 
 
-def short_fill(array: Atom) -> Statement | None:
-    """The map that makes it, if that is a short run of one constant, which any kernel can make."""
-    maker = array.definition if isinstance(array, Var) else None
-    is_fill = maker and isinstance(maker.op, Par) and maker.op.is_map and not maker.free
-    return maker if maker and is_fill and static_work(maker) <= _LONGEST_FILL else None
-
-
 def perfect_nest(par: Par) -> list[Par]:
     """A map, and the maps directly inside it with nothing between them but a few scalars."""
     nest, bound = [par], {par.index}
@@ -83,23 +75,13 @@ def perfect_nest(par: Par) -> list[Par]:
     return nest
 
 
-def widest_operator(block: Block) -> int | None:
-    """The most elements that a workgroup would share at once, if that is a constant."""
-    widest = 1
-    for statement in block.statements:
-        op = statement.op
+def shared_shapes(block: Block) -> Iterator[Shape]:
+    """The sizes of each operator, or nest of maps, whose elements a workgroup would share."""
+    for op in (statement.op for statement in block.statements):
         if isinstance(op, Par):
-            width: int | None = 1
-            for par in perfect_nest(op) if op.is_map else [op]:
-                width = width * par.size.value if width and isinstance(par.size, Const) else None
-            widths = [width]
+            yield tuple(par.size for par in (perfect_nest(op) if op.is_map else [op]))
         else:
-            widths = [widest_operator(inner) for inner in op.blocks()]
-        for each in widths:
-            if each is None:
-                return None
-            widest = max(widest, each)
-    return widest
+            yield from (shape for inner in op.blocks() for shape in shared_shapes(inner))
 
 
 def operator_depth(block: Block) -> int:
