@@ -131,3 +131,41 @@ def flattening(s: Scope, goal: Array) -> str:
         f"if {columns} == 0 then {s.leaf(goal)} else {rows}[.., {inner.below(columns)}]",
     )
     return f"{let} {form}"
+
+
+@rule(is_matrix, 3)
+def updating_a_block(s: Scope, goal: Array) -> str:
+    let, rows, inner = s.let(goal)
+    height, width = s.name(), s.name()
+    sizes = f"let ({height}, {width}) = (length({rows}), length(transpose({rows})))"
+    places = ("1..{0} - 1", "2..", "..{0} - 2"), ("..{0} / 2", "{0} - {0} / 2..", "1..{0} / 2 + 1")
+    down, across = s.pick(*places), s.pick(*places)
+    to, old = (
+        f"[{s.pick(*down).format(height)}, {s.pick(*across).format(width)}]" for _ in range(2)
+    )
+    change = inner.repeated().function([cell_of(goal)], cell_of(goal))
+    return (
+        f"{let} {sizes} in if min({height}, {width}) < 2 then {rows} else"
+        f" {rows} with {to} = map(|row| map({change}, row), {rows}{old})"
+    )
+
+
+@rule(lambda goal: is_matrix(goal) or is_flat_and_free(goal), 3)
+def recurrence(s: Scope, goal: Array) -> str:
+    """Each element of the state depends only on its own past."""
+    cell = cell_of(goal) if is_matrix(goal) else goal.element
+    let, start, inner = s.let(Array(cell))
+    index, inner = inner.bind(I32)
+    state, step = s.name(), inner.function([cell, cell], cell)
+    advance = f"|{state}, {index}| map2({step}, {state}, {start})"
+    return f"{let} scan_states({advance}, {start}, iota({s.below(4)})).{int(is_matrix(goal))}"
+
+
+@rule(lambda goal: is_matrix(goal) and goals.is_exact(goal), 2)
+def histogram_of_rows(s: Scope, goal: Array) -> str:
+    let, rows, inner = s.let(goal)
+    operator = monoid(s, cell_of(goal), must_commute=True)
+    combine = f"|one, other| map2(|x, y| {operator.applied('x', 'y')}, one, other)"
+    neutral = f"replicate(length(transpose({rows})), {operator.neutral})"
+    keys = f"map({inner.function([I32], I32)}, indices({rows}))"
+    return f"{let} hist({rows}, {combine}, {neutral}, map((% 5), {keys}), {rows})"
