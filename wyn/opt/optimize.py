@@ -12,6 +12,7 @@ from wyn.opt.in_place import combine_in_place
 from wyn.opt.interchange import as_one_reduction, by_column
 from wyn.opt.invariants import has_costly_invariants, hoist_guarded
 from wyn.opt.merge import merge_operators
+from wyn.opt.overwrites import free_for_updates
 from wyn.opt.procedures import Procedures
 from wyn.opt.record import FusionRecord
 from wyn.opt.simplify import Interchange, simplify
@@ -37,7 +38,7 @@ def optimize(entry: Function, record: FusionRecord, *, keeps_rows: bool = False)
         if (combined := combine_in_place(function)) is not None:
             function = remove_dead_code(combined)
             function = merge_operators(function, record) or function
-        return complete_swaps(function)
+        return complete_swaps(free_for_updates(function))
 
     procedures = Procedures(fused)
     return fused(entry)
