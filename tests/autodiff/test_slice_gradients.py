@@ -33,6 +33,16 @@ def test_a_flat_index_that_is_taken_apart_is_inverted_at_once(rng, count):
     assert work(simulation) < 100 * u.size
 
 
+def test_an_index_that_wraps_many_times_is_not_searched_lap_by_lap(rng):
+    source = """entry main<[n]>(u: [n][n]f32) [][]f32 =
+        grad(|u| sum(tabulate(n * n, |i| f32(i) * u[i % n, (i + 1) / n % n])), u)"""
+    u, flat = rng.random((100, 100), np.float32), np.arange(10_000)
+    simulation, expected = simulate(source, {"u": u}), np.zeros_like(u)
+    np.add.at(expected, (flat % 100, (flat + 1) // 100 % 100), flat)
+    assert_allclose(simulation.result, expected)
+    assert work(simulation) < 100 * u.size
+
+
 SMOOTHED = """
 def smoothed<[n], [m]>(u: [n][m]f32) [n][m]f32 =
   u with [1..n - 1, 1..m - 1] = u[..n - 2, 1..m - 1] - 2.0 * u[1..n - 1, 2..]

@@ -155,22 +155,18 @@ class _Solver:
         return Each(dim, Line(index, lengths[min(lengths)], Slope(1)))
 
     def _wrapped(self, dim: int, index: Atom) -> Move | None:
+        """None if another index has the same axis: it would refuse most of the candidates."""
+        others = self._dependence.of([*self._indices[:dim], *self._indices[dim + 1 :]])
         match self._prims.get(index):
-            case Prim("mod" | "rem" | "div", args) if self._is_taken_apart(args):
-                return None
             case Prim("mod" | "rem", (shifted, modulus)) if self._is_known(modulus):
                 inner = self._shift(shifted)
-                return None if inner is None else Wrap(dim, inner, modulus)
+                if inner is None or (inner.axis.index in others and modulus is not inner.axis.size):
+                    return None
+                return Wrap(dim, inner, modulus)
             case Prim("div", (shifted, Const(value=by))) if 0 < by <= _LARGEST_DIVISOR:
                 inner = self._shift(shifted)
-                return None if inner is None else Repeat(dim, inner, by)
+                return None if inner is None or shifted in others else Repeat(dim, inner, by)
         return self._clamp(dim, index)
-
-    def _is_taken_apart(self, args: Atoms) -> bool:
-        """Whether the indices use an axis's quotient and remainder. Split in two, it is a shift."""
-        ops = (s.op for s in needed_for(self._statements, self._indices))
-        names = {op.name for op in ops if isinstance(op, Prim) and op.args == args}
-        return args[0] in self.unknown and bool(names & {"div", "quot"} and names & {"mod", "rem"})
 
     def _clamp(self, dim: int, atom: Atom) -> Clamp | None:
         if (line := self._shift(atom)) is not None:
