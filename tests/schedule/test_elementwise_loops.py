@@ -73,3 +73,18 @@ def test_rows_are_added_into_bins_natively(rng, shape):
     for each in expected:
         np.add.at(each, keys[inside], rows[inside])
     assert_allclose(wyn.compile(source, "cpu").main(bins, keys, rows), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "hist(zeros(3), (+), 0.0, map((% -3), iota(12)), v)",
+        "grad(|v| sum(hist(zeros(3), (+), 0.0, map((% -3), iota(12)), v) ** 2.0), v)",
+        """let larger(a: [2]f32, b: [2]f32) = if sum(a) >= sum(b) then a else b in
+           flatten(hist(zeros_2d(3, 2), larger, [0.0, 0.0], map((% 3), iota(12)), rows))""",
+    ],
+)
+def test_a_remainder_for_a_key_need_not_be_a_column(body):
+    source = f"entry main(v: [12]f32) []f32 = let rows = map(|x| [x, 1.0], v) in {body}"
+    v = np.arange(12, dtype=np.float32)
+    assert_allclose(wyn.compile(source, "cpu").main(v), wyn.compile(source, "interp").main(v))

@@ -107,7 +107,8 @@ def _filter(sweep: Sweep, par: Par, output: Filter, seeds: Seeds) -> SeedsAt:
 
 def _scatter(sweep: Sweep, par: Par, output: Scatter, seeds: Seeds) -> SeedsAt:
     """A histogram by addition, or a scatter in which no two indices are equal."""
-    b, size, grid = sweep.b, sweep.atom(par.size), sweep.atoms(grid_of(par)[0])
+    b, size = sweep.b, sweep.atom(par.size)
+    grid = sweep.atoms(grid_of(par)[0]) if output.unique else (size,)
 
     def taken(seed: Atom, index: Atom) -> Atom:
         at = copy_slice(sweep, par.body, [index], output.indices)

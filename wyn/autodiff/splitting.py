@@ -10,7 +10,6 @@ from wyn.autodiff.inversion import Move, invert
 from wyn.base.scalars import BOOL, I32
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Prim, Statement
-from wyn.mir.queries import rows_of
 from wyn.mir.sizes import needed_for
 from wyn.mir.values import ONE, Atom, Var
 
@@ -78,8 +77,7 @@ def _cases(
 
 def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contribution:
     """Replace an axis `i` by two, which are `i / width` and `i % width`."""
-    exact = rows_of(axis.size, width)
-    height = exact or b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
+    height = b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
     row, column = Axis(fresh_index(height), height), Axis(fresh_index(width), width)
     parts = {"div": row, "quot": row, "mod": column, "rem": column}
     renamed: dict[Atom, Atom] = {
@@ -108,7 +106,7 @@ def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contrib
         part,
         indices=tuple(renamed.get(index, index) for index in part.indices),
         axes=tuple(new for old in part.axes for new in ((row, column) if old is axis else (old,))),
-        guards=part.guards if exact else (*part.guards, exists),
+        guards=(*part.guards, exists),
         statements=statements,
     )
 

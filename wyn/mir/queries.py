@@ -183,7 +183,7 @@ def grid_of(par: Par) -> tuple[Shape, list[Atom | None]]:
     shape: Shape = (par.size,)
     point: list[Atom | None] = [par.index]
     for name, (flat, *widths) in prims:
-        is_split = name in ("div", "mod") and flat is point[0]
+        is_split = name in ("div", "mod") and flat is point[0] and widths[0].is_natural
         if is_split and (height := rows_of(shape[0], widths[0])) is not None:
             shape = (height, widths[0], *shape[1:])
             point[:1] = [prims.get((part, (flat, widths[0]))) for part in ("div", "mod")]

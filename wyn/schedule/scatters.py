@@ -204,7 +204,7 @@ class _Scatter:
         )
         is_private = b.prim("and", is_small, b.prim("le", least, self.size))
         sizes, coordinates = grid_of(self.par)
-        if len(sizes) == 1 or coordinates[-1] is not self.output.indices[-1]:
+        if self.has_rows or len(sizes) == 1 or coordinates[-1] is not self.output.indices[-1]:
             return b.if_(self.nest.forecast.preferred(is_private), self.privatized, self.in_turn)
         is_narrow = b.prim("lt", self.copier.atom(sizes[-1]), i32(policy.enough_threads))
         is_private = self.nest.forecast.preferred(b.prim("and", is_private, is_narrow))
@@ -214,6 +214,7 @@ class _Scatter:
         """A histogram of rows. Columns never meet, so each has a thread that takes all the rows."""
         b, nest, grid = self.b, self.nest, self.copier.atoms(sizes)
         arrays, rows = list(map(like, self.starts)), reduce(b.size_product, grid[:-1])
+        b.size_product(rows, grid[-1])  # which fails if the program's own product wrapped
 
         def body(point: Point) -> list[Write]:
             (operator,) = self.copier.operators(self.par)
