@@ -80,15 +80,13 @@ def _in_rows(b: Builder, part: Contribution, axis: Axis, width: Atom) -> Contrib
     height = b.size(divide_up(b, axis.size, b.prim("max", width, ONE)))
     row, column = Axis(fresh_index(height), height), Axis(fresh_index(width), width)
     parts = {"div": row, "quot": row, "mod": column, "rem": column}
-    renamed: dict[Atom, Atom] = {
-        s.results[0]: parts[s.op.name].index
+    values: dict[Statement, Atom] = {
+        s: parts[s.op.name].index
         for s in part.statements
         if isinstance(s.op, Prim) and s.op.args == (axis.index, width) and s.op.name in parts
     }
     # The quotient's own readers take the new axis, so that it can be split in its turn.
-    values = {
-        s: renamed[s.results[0]] for s in part.statements if s.results and s.results[0] in renamed
-    }
+    renamed: dict[Atom, Atom] = {s.results[0]: index for s, index in values.items()}
     rest = [
         _prim(part, s.results[0], s.op.name, *(renamed.get(arg, arg) for arg in s.op.args))
         if isinstance(s.op, Prim)

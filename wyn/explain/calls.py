@@ -137,6 +137,6 @@ class _Counter:
                 yield from self._called[key].items()
 
     def _count(self, size: Atom) -> int:
-        known = cost.roughly(size, lambda atom: self._forecast.value(atom) is not None)
+        known = self._forecast.roughly(size)
         self._guesses += known is None
         return max((self._forecast.value(known) or 0) if known else self._largest, 0)

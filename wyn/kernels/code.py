@@ -221,6 +221,9 @@ class Code:
             return ZERO
         return self._compute("udiv", (self.operand(a), self.operand(b)), I32)
 
+    def divide_up(self, count: Value, each: int) -> Value:
+        return self.divide(linear.shift(count, each - 1), i32(each))
+
     def remainder(self, a: Value, b: Value) -> Value:
         """Derived from the quotient, so that `a / b * b + a % b` is `a` again."""
         return self.sub(a, self.mul(self.divide(a, b), b))

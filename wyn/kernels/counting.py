@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from wyn.base.scalars import BOOL, I32
 from wyn.kernels import ir, linear, views
-from wyn.kernels.code import Code
 from wyn.kernels.lane import Lane
 from wyn.kernels.linear import Value
 from wyn.kernels.runs import RunWriter
@@ -82,7 +81,7 @@ def run_counting(
     targets = [run.carries[store.array] for store in counting.stores]
     if counting.step is ONE and RunWriter.repays(group, targets):
         writer = RunWriter(group, run.counts, targets)
-        with code.counting(ZERO, _turns(code, run.size, writer.length), "tile") as tile:
+        with code.counting(ZERO, code.divide_up(run.size, writer.length), "tile") as tile:
             first = linear.scale(tile, writer.length)
             writer.begin(code.sub(run.size, first))
             with writer.each_round() as turn:
@@ -93,16 +92,12 @@ def run_counting(
             writer.finish()
     else:
         with (
-            code.counting(ZERO, _turns(code, run.size, group.width), "round") as turn,
+            code.counting(ZERO, code.divide_up(run.size, group.width), "round") as turn,
             run.round(linear.scale(turn, group.width)) as step,
         ):
             for target, (address, value) in zip(targets, run.stores(step), strict=True):
                 views.store(code, target.memory, address, value)
     lane.bind_all(statement.results, [*run.carries.values(), *run.stacks])
-
-
-def _turns(code: Code, count: Value, each: int) -> Value:
-    return code.divide(linear.shift(count, each - 1), i32(each))
 
 
 class _Run:

@@ -15,7 +15,7 @@ from wyn.kernels.loops import is_harmless
 from wyn.kernels.tuning import Tuning
 from wyn.kernels.unrolling import makes_arrays
 from wyn.kernels.views import QUAD
-from wyn.mir.analysis.cost import roughly, statement_size, unrolled_size
+from wyn.mir.analysis.cost import statement_size, unrolled_size
 from wyn.mir.nodes import Block, Index, Loop, Par, Prim
 from wyn.mir.queries import has_loops
 from wyn.mir.sizes import dependents
@@ -248,7 +248,7 @@ def _group_width(launch: Launch, tuning: Tuning, forecast: Forecast) -> int:
         return 128  # the masks of any more would leave no room for what the loop stores
 
     def is_within(most: int, shape: Shape) -> bool:
-        sizes = [roughly(size, lambda atom: forecast.value(atom) is not None) for size in shape]
+        sizes = list(map(forecast.roughly, shape))
         left: Atom = i32(most)
         for size in filter(None, sizes):
             left = forecast.prim("div", left, forecast.prim("max", size, ONE))

@@ -192,7 +192,7 @@ def shared_out(code: Code, count: Value, member: Value, members: int) -> Iterato
         ):
             yield member
     elif members > 1 and not code.has_quads:  # the threads of a SIMD vector loop together
-        turns = code.divide(linear.shift(count, members - 1), i32(members))
+        turns = code.divide_up(count, members)
         with code.counting(ZERO, turns, "turn") as turn:
             first = linear.scale(turn, members)
             with code.when(is_member_below(code, member, members, code.sub(count, first), count)):

@@ -131,10 +131,8 @@ def loop_by_element(nest: Nest, found: ElementwiseLoop) -> list[Atom]:
         each.env = copier.env.copy()
 
         def step(index: Var, carries: list[Atom]) -> list[Atom]:
-            values, place = (
-                each.inline(loop.body, [index, *carries[:own]]),
-                (*point.nest, index, *point.after),
-            )
+            values = each.inline(loop.body, [index, *carries[:own]])
+            place = (*point.nest, index, *point.after)
             rows = zip(carries[own:], values[own:], strict=True)
             return [*values[:own], *(b.update(stack, place, row) for stack, row in rows)]
 
@@ -143,10 +141,9 @@ def loop_by_element(nest: Nest, found: ElementwiseLoop) -> list[Atom]:
             for init in loop.inits
         ]
         finals = b.loop(count, [*starts, *stacks], step, reverse=loop.reverse, hints=loop.hints)
-        writes = [((*point.nest, *point.after), final) for final in compress(finals, is_array)]
-        return [
-            Write(k, *write) for k, write in enumerate([*writes, *(((), s) for s in finals[own:])])
-        ]
+        place = (*point.nest, *point.after)
+        carried = [Write(k, place, final) for k, final in enumerate(compress(finals, is_array))]
+        return carried + [Write(k, (), stack) for k, stack in enumerate(finals[own:], first_stack)]
 
     sites = tuple(each.site for each in found.maps)
     return nest.launch(

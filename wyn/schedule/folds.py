@@ -12,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 
 from wyn.base.scalars import I32
-from wyn.mir.analysis.cost import roughly
 from wyn.mir.nodes import Atoms, Filter, Operator, Output, Par, Reduce, Scan, Stack, Statement
 from wyn.mir.queries import commutes, has_loops
 from wyn.mir.values import ONE, TRUE, ZERO, Atom, Const, Var, i32
@@ -49,7 +48,7 @@ def schedule(nest: Nest, statement: Statement, policy: Policy) -> Sequence[Atom]
     def is_within(most: int, count: Atom = size) -> bool:
         """Whether one worker for each point is expected to do, which saves a launch."""
         forecast = nest.forecast
-        known = roughly(count, lambda atom: forecast.value(atom) is not None)
+        known = forecast.roughly(count)
         return known is not None and forecast.predict(forecast.prim("le", known, i32(most))) is True
 
     def by_threads() -> Sequence[Atom]:

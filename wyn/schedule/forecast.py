@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from wyn.base.scalars import BOOL, I32
 from wyn.base.source import Site
 from wyn.mir import folding
+from wyn.mir.analysis import cost
 from wyn.mir.builder import Builder
 from wyn.mir.nodes import Function
 from wyn.mir.values import FALSE, TRUE, Atom, Const, Var, const, i32
@@ -90,6 +91,10 @@ class Forecast:
         """What an integer is expected to be. Nothing may rely on that."""
         found = self._value(self._term(atom, self._terms))
         return None if found is None else int(found.value)
+
+    def roughly(self, size: Atom) -> Atom | None:
+        """A size that has a `value`, and that `size` is at most about as large as."""
+        return cost.roughly(size, lambda atom: self.value(atom) is not None)
 
     def prim(self, name: str, *args: Atom) -> Atom:
         """A term, for asking about something that the function does not compute."""

@@ -12,7 +12,6 @@ from dataclasses import replace
 from math import prod
 
 from wyn.base.scalars import I32
-from wyn.mir.analysis import cost
 from wyn.mir.builder import Builder, as_array, like
 from wyn.mir.dead_code import pruned
 from wyn.mir.nodes import Atoms, Block, Index, Loop, Statement
@@ -81,7 +80,7 @@ class Layouts:
 
         def size_of(size: Atom) -> float:
             if size not in sizes:
-                known = cost.roughly(size, lambda atom: forecast.value(atom) is not None)
+                known = forecast.roughly(size)
                 if isinstance(known, Var) and known not in chunks:
                     forecast.predict(forecast.prim("le", i32(_SHORTEST_VECTOR), known))
                 guess = _UNKNOWN_AXIS if size.depth <= self._b.depth else _UNKNOWN_SIZE
